@@ -1,0 +1,49 @@
+//! What a task does, and what runs tasks.
+
+use std::sync::Arc;
+
+use crate::{Graph, Port, Result, Value};
+
+/// The work of one task, described by plain data so that any process can run it.
+#[typetag::serde]
+pub trait Kernel: Send + Sync {
+    /// What the event log calls the task.
+    fn name(&self) -> Arc<str>;
+
+    /// Whether the task mostly runs host code, under the interpreter lock.
+    fn runs_in_host(&self) -> bool {
+        false
+    }
+
+    /// Does the work.
+    fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome>;
+}
+
+/// What a running task may ask of its executor.
+pub trait Context {
+    /// Fails once the run has been stopped. Long kernels call it between batches.
+    fn checkpoint(&self) -> Result<()>;
+}
+
+/// How a task ended.
+pub enum Outcome {
+    /// With its only output.
+    One(Value),
+    /// With a value for each of its outputs.
+    Many(Vec<Value>),
+    /// With more work, whose results stand in for the task's outputs. The graph's imports are the
+    /// task's deferred inputs.
+    Grow(Box<Graph>, Vec<Port>),
+}
+
+impl<T: Into<Value>> From<T> for Outcome {
+    fn from(value: T) -> Self {
+        Self::One(value.into())
+    }
+}
+
+/// Somewhere to run task graphs.
+pub trait Executor {
+    /// Runs the tasks that `targets` need, and returns the targets' values.
+    fn run(&self, graph: Graph, targets: &[Port]) -> Result<Vec<Value>>;
+}

@@ -1,0 +1,23 @@
+//! The words that all of Shoal's crates share: values, kernels, task graphs, plans and errors.
+
+mod error;
+mod graph;
+pub mod host;
+mod kernel;
+mod numeric;
+mod plan;
+pub mod primitives;
+mod table;
+mod token;
+mod value;
+pub mod wire;
+
+pub use error::{Error, Misguess, Place, Result};
+pub use graph::{Graph, Port, Task};
+pub use host::Foreign;
+pub use kernel::{Context, Executor, Kernel, Outcome};
+pub use numeric::Numeric;
+pub use plan::{Guess, Lowering, Node, Plan, PlanOptions};
+pub use table::{Batch, Coded, Column, Role, Table};
+pub use token::{Token, TokenMap};
+pub use value::Value;

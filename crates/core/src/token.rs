@@ -1,0 +1,62 @@
+//! Names for work: equal tokens mean interchangeable results.
+
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::{Result, host, wire};
+
+/// A 128-bit name for a piece of work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Token(u64, u64);
+
+/// A map keyed by tokens.
+pub type TokenMap<V> = hashbrown::HashMap<Token, V>;
+
+impl Token {
+    /// A token that no other call returns.
+    pub fn unique() -> Self {
+        static PROCESS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(*PROCESS, NEXT.fetch_add(1, Ordering::Relaxed)).scrambled()
+    }
+
+    /// The token of some bytes.
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        let hash = xxh3_128(bytes);
+        Self((hash >> 64) as u64, hash as u64)
+    }
+
+    /// The token of a description, which may hold foreign objects.
+    pub fn of(description: &impl Serialize) -> Result<Self> {
+        let wire::Message { mut bytes, objects } = wire::encode(description)?;
+        for object in &objects {
+            bytes.extend(host::get()?.token(object)?.to_bytes());
+        }
+        Ok(Self::of_bytes(&bytes))
+    }
+
+    fn scrambled(self) -> Self {
+        Self::of_bytes(&self.to_bytes())
+    }
+
+    fn to_bytes(self) -> [u8; 16] {
+        (u128::from(self.0) << 64 | u128::from(self.1)).to_be_bytes()
+    }
+}
+
+impl Hash for Token {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.1);
+    }
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}{:016x}", self.0, self.1)
+    }
+}

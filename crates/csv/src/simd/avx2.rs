@@ -1,0 +1,143 @@
+//! The AVX2 version.
+//!
+//! Invariant: an `Avx2` exists only after `detect` has seen every feature that `run` enables, so its
+//! methods may use them. Every load goes through `load`, which takes a reference to 32 bytes.
+#![allow(unsafe_code)]
+
+use std::arch::x86_64::*;
+
+use super::{Decimal, Masks, Simd, Vectorized, WINDOW};
+
+#[derive(Clone, Copy)]
+pub struct Avx2(());
+
+/// The 32 bytes from position `n` select the last `n` bytes of a vector.
+static LAST_BYTES: [u8; 64] = {
+    let mut bytes = [0; 64];
+    let mut position = 32;
+    while position < 64 {
+        bytes[position] = 0xff;
+        position += 1;
+    }
+    bytes
+};
+
+impl Avx2 {
+    pub fn detect() -> Option<Self> {
+        let has_all = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt")
+            && is_x86_feature_detected!("popcnt")
+            && is_x86_feature_detected!("pclmulqdq");
+        has_all.then_some(Self(()))
+    }
+
+    pub fn run<V: Vectorized>(self, work: V) -> V::Output {
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,pclmulqdq")]
+        fn enabled<V: Vectorized>(avx2: Avx2, work: V) -> V::Output {
+            work.run(avx2)
+        }
+        // SAFETY: `self` proves the features.
+        unsafe { enabled(self, work) }
+    }
+
+    #[inline(always)]
+    fn load(self, bytes: &[u8]) -> __m256i {
+        let bytes: &[u8; 32] = bytes.first_chunk().expect("callers pass 32 bytes or more");
+        // SAFETY: `self` proves AVX2, and the reference covers the 32 bytes that are read.
+        unsafe { _mm256_loadu_si256(bytes.as_ptr().cast()) }
+    }
+
+    /// One bit for each byte of `vector` that equals `byte`.
+    #[inline(always)]
+    fn equal(self, vector: __m256i, byte: u8) -> u32 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_movemask_epi8(_mm256_cmpeq_epi8(vector, _mm256_set1_epi8(byte as i8))) as u32 }
+    }
+
+    /// The mark's bit, or zero, if the field has the shape of a decimal.
+    #[inline(always)]
+    fn mark_bit(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Option<u32> {
+        if len.wrapping_sub(1) >= 32 {
+            return None;
+        }
+        let (bytes, field) = (self.load(&window[1..]), u32::MAX << (32 - len));
+        // SAFETY: `self` proves AVX2.
+        let others = unsafe {
+            // The sum moves the digits to the ten lowest signed values.
+            let moved = _mm256_add_epi8(bytes, _mm256_set1_epi8((128 - b'0') as i8));
+            _mm256_movemask_epi8(_mm256_cmpgt_epi8(moved, _mm256_set1_epi8(i8::MIN + 9))) as u32 & field
+        };
+        let stray = others & (!self.equal(bytes, mark) | others.wrapping_sub(1));
+        ((stray == 0) & (others != field)).then_some(others)
+    }
+}
+
+impl Simd for Avx2 {
+    #[inline(always)]
+    fn classify(self, block: &[u8; 64], separator: u8, quote: u8) -> Masks {
+        let (low, high) = (self.load(block), self.load(&block[32..]));
+        let join = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        // SAFETY: `self` proves AVX2.
+        let (low_newlines, high_newlines, is_ascii) = unsafe {
+            // A byte is a newline if this table maps its low four bits back to it.
+            let table =
+                _mm256_broadcastsi128_si256(_mm_setr_epi8(1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 10, 0, 0, 13, 0, 0));
+            (
+                _mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_shuffle_epi8(table, low), low)) as u32,
+                _mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_shuffle_epi8(table, high), high)) as u32,
+                _mm256_movemask_epi8(_mm256_or_si256(low, high)) == 0,
+            )
+        };
+        Masks {
+            separators: join(self.equal(low, separator), self.equal(high, separator)),
+            newlines: join(low_newlines, high_newlines),
+            quotes: join(self.equal(low, quote), self.equal(high, quote)),
+            is_ascii,
+        }
+    }
+
+    #[inline(always)]
+    fn prefix_xor(self, bits: u64) -> u64 {
+        // SAFETY: `self` proves PCLMULQDQ.
+        unsafe {
+            _mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128(bits as i64), _mm_set1_epi8(-1), 0))
+                as u64
+        }
+    }
+
+    #[inline(always)]
+    fn decimal_shape(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Option<bool> {
+        Some(self.mark_bit(window, len, mark)? != 0)
+    }
+
+    #[inline(always)]
+    fn decimal(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Option<Decimal> {
+        let mark_bit = self.mark_bit(window, len, mark)?;
+        let has_mark = mark_bit != 0;
+        let after_mark = mark_bit.leading_zeros() as usize;
+        let keep = self.load(&LAST_BYTES[len - usize::from(has_mark)..]);
+        // SAFETY: `self` proves AVX2.
+        let (high, low) = unsafe {
+            // The digits before the mark come from a load that is one byte behind, which closes the gap.
+            let closed = _mm256_blendv_epi8(
+                self.load(window),
+                self.load(&window[1..]),
+                self.load(&LAST_BYTES[after_mark..]),
+            );
+            let digits = _mm256_and_si256(_mm256_sub_epi8(closed, _mm256_set1_epi8(b'0' as i8)), keep);
+            let twos = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
+            let fours = _mm256_madd_epi16(twos, _mm256_set1_epi32(1 << 16 | 100));
+            let fours = _mm_packus_epi32(_mm256_castsi256_si128(fours), _mm256_extracti128_si256(fours, 1));
+            let eights = _mm_madd_epi16(fours, _mm_set1_epi32(1 << 16 | 10_000));
+            let sixteens = _mm_add_epi64(
+                _mm_mul_epu32(eights, _mm_set1_epi64x(100_000_000)),
+                _mm_srli_epi64(eights, 32),
+            );
+            (_mm_cvtsi128_si64(sixteens) as u64, _mm_extract_epi64(sixteens, 1) as u64)
+        };
+        let digits = high.wrapping_mul(10u64.pow(16)).wrapping_add(low);
+        (high < 1844).then_some(Decimal { digits, scale: after_mark as u32 % 32, has_mark })
+    }
+}

@@ -1,0 +1,369 @@
+//! One run of one graph. Workers drive the scheduler themselves, under one lock.
+//!
+//! Nothing calls into the host or drops a value while it holds that lock, so a thread that has the
+//! interpreter lock can always get this one. A worker that finds no ready task leaves the run, and
+//! whoever makes tasks ready brings workers in. The thread that starts a nested run works on it, so
+//! the run ends even when no other thread is free.
+
+use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use shoal_core::{Context, Error, Graph, Kernel, Outcome, Port, Result, Value, host, wire};
+use shoal_scheduler::{Assignment, Scheduler, TaskId};
+
+use crate::events::{self, TaskEvent};
+use crate::growth::{Growth, Level, Reading};
+use crate::machine::{Gauge, cores, default_memory_limit};
+use crate::slots::Slots;
+use crate::{Threads, Width, pool};
+
+/// How often the caller looks for an interrupt and reconsiders the width.
+const TICK: Duration = Duration::from_millis(25);
+/// How long a worker keeps the interpreter lock between tasks: CPython's own switch interval.
+const LOCK_TURN: Duration = Duration::from_millis(5);
+
+thread_local! {
+    /// The run whose task this thread is in.
+    static CURRENT: RefCell<Option<Arc<Run>>> = const { RefCell::new(None) };
+}
+
+struct Run {
+    id: u64,
+    serialize: bool,
+    outer: Option<Arc<Run>>,
+    slots: Arc<Slots>,
+    is_stopped: AtomicBool,
+    state: Mutex<State>,
+    /// Wakes the caller when the run ends, or when it could work.
+    caller: Condvar,
+}
+
+struct State {
+    scheduler: Scheduler,
+    values: Vec<Option<Value>>,
+    error: Option<Error>,
+    growth: Growth,
+    /// Workers on their way in, each of which will take a ready task.
+    arriving: usize,
+    /// The caller is waiting for a task to work on.
+    caller_is_free: bool,
+}
+
+struct Job {
+    task: TaskId,
+    kernel: Arc<dyn Kernel>,
+    inputs: Vec<Value>,
+    level: Level,
+}
+
+pub fn run(threads: Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value>> {
+    static RUNS: AtomicU64 = AtomicU64::new(1);
+    let outer = CURRENT.with_borrow(Clone::clone);
+    let width = match threads.width {
+        Width::Adaptive => cores(),
+        Width::AtMost(width) => width.get(),
+        Width::Caller => 1,
+    };
+    // Native tasks notice an interrupt, so the caller can run them and spare a small job the hand-over.
+    let caller_works = threads.width == Width::Caller
+        || outer.is_some()
+        || !graph.tasks.iter().any(|task| task.kernel.runs_in_host());
+    let mut scheduler = Scheduler::new(graph, targets);
+    drop(scheduler.take_retired());
+    let values = vec![None; scheduler.ports()];
+    let state = State {
+        scheduler,
+        values,
+        error: None,
+        growth: Growth::new(width),
+        arriving: 0,
+        caller_is_free: false,
+    };
+    let run = Arc::new(Run {
+        id: RUNS.fetch_add(1, Ordering::Relaxed),
+        serialize: threads.serialize,
+        slots: Arc::new(Slots::new(width, outer.as_ref().map(|outer| outer.slots.clone()))),
+        outer,
+        is_stopped: AtomicBool::new(false),
+        state: Mutex::new(state),
+        caller: Condvar::new(),
+    });
+    if caller_works {
+        run.take_part()
+    } else {
+        run.supervise(threads)
+    }
+
+    // Tasks that are still running keep the run alive, but must not keep its values.
+    let mut state = run.state.lock();
+    let (error, values) = (state.error.take(), std::mem::take(&mut state.values));
+    let unfinished = std::mem::take(&mut state.scheduler);
+    drop(state);
+    drop(unfinished);
+    let value = |port: &Port| values[port.0 as usize].clone().ok_or(Error::Cancelled);
+    error.map_or_else(|| targets.iter().map(value).collect(), Err)
+}
+
+impl Run {
+    fn is_stopped(&self) -> bool {
+        self.is_stopped.load(Ordering::Relaxed) || self.outer.as_ref().is_some_and(|outer| outer.is_stopped())
+    }
+
+    fn is_over(&self, state: &State) -> bool {
+        self.is_stopped() || state.scheduler.is_finished()
+    }
+
+    /// Keeps the first error. Any later one is dropped after the lock is.
+    fn fail(&self, error: Error) {
+        let mut state = self.state.lock();
+        if !self.is_stopped.swap(true, Ordering::Relaxed) {
+            state.error = Some(error);
+        }
+        drop(state);
+        self.caller.notify_one();
+    }
+
+    /// Stops the run if the user asks to, and returns how long the interpreter lock took to get.
+    fn check_interrupt(&self) -> Duration {
+        let start = Instant::now();
+        if let Some(Err(interrupt)) = host::installed().map(|host| host.check_interrupt()) {
+            self.fail(interrupt);
+        }
+        start.elapsed()
+    }
+
+    /// The caller works until the run is over.
+    fn take_part(self: &Arc<Self>) {
+        self.slots.caller_joins();
+        let worker = Worker::new(self, true);
+        loop {
+            worker.work();
+            let mut state = self.state.lock();
+            if self.is_over(&state) {
+                break;
+            }
+            if state.scheduler.ready() == 0 {
+                state.caller_is_free = true;
+                self.caller.wait_for(&mut state, TICK);
+                state.caller_is_free = false;
+            }
+            drop(state);
+            worker.poll_interrupt();
+        }
+        self.slots.caller_leaves();
+    }
+
+    /// The caller watches for interrupts and sets the width until the run is over.
+    fn supervise(self: &Arc<Self>, threads: Threads) {
+        let mut gauge = None;
+        let mut state = self.state.lock();
+        while !self.is_over(&state) {
+            self.recruit(&mut state);
+            let start = Instant::now();
+            if !self.caller.wait_for(&mut state, TICK).timed_out() {
+                continue;
+            }
+            let is_backlogged = state.scheduler.ready() > 0 && self.slots.is_full();
+            let reading = MutexGuard::unlocked(&mut state, || {
+                let lock_is_contended = self.check_interrupt() > LOCK_TURN / 2;
+                let gauge = (threads.width == Width::Adaptive)
+                    .then(|| gauge.get_or_insert_with(Gauge::new))?
+                    .as_mut()?;
+                let budget = threads.memory_limit.unwrap_or_else(default_memory_limit);
+                let memory_used = gauge.resident_bytes() as f64 / budget as f64;
+                let idle_cores = gauge.idle_cores();
+                Some(Reading {
+                    elapsed: start.elapsed(),
+                    is_backlogged,
+                    idle_cores,
+                    lock_is_contended,
+                    memory_used,
+                })
+            });
+            if let Some(reading) = reading {
+                self.slots.set_limit(state.growth.adjust(&reading));
+            }
+        }
+    }
+
+    /// Brings in a worker for each ready task, as far as the slots allow.
+    fn recruit(self: &Arc<Self>, state: &mut State) {
+        let mut unclaimed = state.scheduler.ready().saturating_sub(state.arriving);
+        if unclaimed > 0 && std::mem::take(&mut state.caller_is_free) {
+            self.caller.notify_one();
+            unclaimed -= 1;
+        }
+        while unclaimed > 0 && self.slots.try_take() {
+            let run = self.clone();
+            let spawned = pool::spawn(Box::new(move |going_idle| run.serve(going_idle)));
+            if spawned.is_err() {
+                // The threads that are already at work finish the run, and each tick tries again.
+                self.slots.give_back();
+                break;
+            }
+            state.arriving += 1;
+            unclaimed -= 1;
+        }
+    }
+
+    /// A pool thread's stay in the run.
+    fn serve(self: &Arc<Self>, going_idle: &dyn Fn()) {
+        self.state.lock().arriving -= 1;
+        let worker = Worker::new(self, false);
+        let state = loop {
+            worker.work();
+            let state = self.state.lock();
+            if self.is_over(&state) || state.scheduler.ready() == 0 || self.slots.is_overfull() {
+                break state;
+            }
+        };
+        self.slots.give_back();
+        going_idle();
+        if self.is_over(&state) {
+            self.caller.notify_one();
+        }
+    }
+}
+
+/// One thread's work on one run.
+struct Worker<'a> {
+    run: &'a Arc<Run>,
+    is_caller: bool,
+    polled_at: Cell<Instant>,
+}
+
+impl<'a> Worker<'a> {
+    fn new(run: &'a Arc<Run>, is_caller: bool) -> Self {
+        Self { run, is_caller, polled_at: Cell::new(Instant::now()) }
+    }
+
+    fn poll_interrupt(&self) {
+        if self.is_caller && self.run.outer.is_none() && self.polled_at.get().elapsed() > 2 * TICK {
+            self.run.check_interrupt();
+            self.polled_at.set(Instant::now());
+        }
+    }
+
+    /// Runs tasks until none is ready.
+    fn work(&self) {
+        let previous = CURRENT.replace(Some(self.run.clone()));
+        let mut garbage = Vec::new();
+        let mut next = self.claim(&mut self.run.state.lock());
+        while let Some(job) = next.take() {
+            match host::installed().filter(|_| job.kernel.runs_in_host()) {
+                None => next = self.execute(job, &mut garbage).0,
+                Some(host) => {
+                    next = Some(job);
+                    host.with_lock(&mut || {
+                        let mut turn = Duration::ZERO;
+                        while let Some(job) =
+                            next.take_if(|job| turn < LOCK_TURN && job.kernel.runs_in_host())
+                        {
+                            let (following, duration) = self.execute(job, &mut garbage);
+                            (next, turn) = (following, turn + duration);
+                        }
+                    });
+                }
+            }
+            self.poll_interrupt();
+        }
+        CURRENT.set(previous);
+    }
+
+    fn claim(&self, state: &mut State) -> Option<Job> {
+        if self.run.is_stopped() || self.run.slots.is_overfull() {
+            return None;
+        }
+        let Assignment { task, kernel } = state.scheduler.assign()?;
+        let State { scheduler, values, .. } = state;
+        let inputs = scheduler.inputs(task).filter_map(|input| {
+            let value = &mut values[input.port.0 as usize];
+            if input.is_last_use { value.take() } else { value.clone() }
+        });
+        let job = Job { task, kernel, inputs: inputs.collect(), level: state.growth.level() };
+        self.run.recruit(state);
+        Some(job)
+    }
+
+    /// Runs one task, reports it, and claims the next.
+    fn execute(&self, job: Job, garbage: &mut Vec<Value>) -> (Option<Job>, Duration) {
+        let Job { task, kernel, inputs, level } = job;
+        let start = Instant::now();
+        let outcome = catch_unwind(AssertUnwindSafe(|| match self.run.serialize {
+            false => kernel.run(inputs, self),
+            true => self.run_serialized(&*kernel, &inputs),
+        }));
+        let outcome = outcome.unwrap_or_else(|panic| Err(panic_error(&*panic)));
+        let duration = start.elapsed();
+        let (name, failed) = (kernel.name(), outcome.is_err());
+        events::record(TaskEvent {
+            name,
+            run: self.run.id,
+            thread: pool::thread_number(),
+            start,
+            duration,
+            failed,
+        });
+
+        let Ok(outcome) = outcome.map_err(|error| self.run.fail(error)) else { return (None, duration) };
+        let mut state = self.run.state.lock();
+        if self.run.is_stopped() {
+            drop(state);
+            return (None, duration);
+        }
+        state.growth.task_ended(level, duration);
+        state.record(task, outcome, garbage);
+        let retired = state.scheduler.take_retired();
+        let next = self.claim(&mut state);
+        drop(state);
+        garbage.clear();
+        drop(retired);
+        (next, duration)
+    }
+
+    fn run_serialized(&self, kernel: &dyn Kernel, inputs: &[Value]) -> Result<Outcome> {
+        let kernel: Box<dyn Kernel> = wire::round_trip(kernel)?;
+        Ok(match kernel.run(wire::round_trip(inputs)?, self)? {
+            Outcome::One(value) => Outcome::One(wire::round_trip(&value)?),
+            Outcome::Many(values) => Outcome::Many(wire::round_trip(&values)?),
+            Outcome::Grow(graph, results) => Outcome::Grow(wire::round_trip(&graph)?, results),
+        })
+    }
+}
+
+impl Context for Worker<'_> {
+    fn checkpoint(&self) -> Result<()> {
+        self.poll_interrupt();
+        if self.run.is_stopped() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}
+
+impl State {
+    fn record(&mut self, task: TaskId, outcome: Outcome, garbage: &mut Vec<Value>) {
+        match outcome {
+            Outcome::One(value) => self.fill(task, [value]),
+            Outcome::Many(values) => self.fill(task, values),
+            Outcome::Grow(graph, results) => {
+                self.scheduler.grew(task, *graph, &results);
+                self.values.resize(self.scheduler.ports(), None);
+            }
+        }
+        garbage.extend(self.scheduler.take_released().filter_map(|port| self.values[port.0 as usize].take()));
+    }
+
+    fn fill(&mut self, task: TaskId, values: impl IntoIterator<Item = Value>) {
+        for (port, value) in self.scheduler.outputs(task).zip(values) {
+            self.values[port.0 as usize] = Some(value);
+        }
+        self.scheduler.finished(task);
+    }
+}
+
+fn panic_error(panic: &(dyn std::any::Any + Send)) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Error::bug(text.unwrap_or("a task panicked"))
+}

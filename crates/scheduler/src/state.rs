@@ -1,0 +1,343 @@
+//! The scheduler's state and transitions.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use shoal_core::{Context, Graph, Kernel, Outcome, Port, Result, Value};
+
+/// How far the scheduler looks around a shared value for work that would free it.
+const NEARBY: usize = 8;
+const NONE: u32 = u32::MAX;
+
+/// A task of one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TaskId(u32);
+
+/// The command to run a task.
+pub struct Assignment {
+    /// What to report when it ends.
+    pub task: TaskId,
+    /// The work.
+    pub kernel: Arc<dyn Kernel>,
+}
+
+/// One input of an assigned task.
+#[derive(Clone, Copy, Debug)]
+pub struct Input {
+    /// Where the value is.
+    pub port: Port,
+    /// Nothing else will read the value, so the task may have it without a copy.
+    pub is_last_use: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    /// Nothing reads it yet. It is culled unless a deferred input wakes it.
+    Dormant,
+    /// Wanted, and lacks this many inputs.
+    Waiting(u32),
+    Ready,
+    Running,
+    /// Finished, or no longer needed.
+    Done,
+}
+
+struct TaskRecord {
+    kernel: Option<Arc<dyn Kernel>>,
+    edges: Range<u32>,
+    inputs: u32,
+    outputs: Range<u32>,
+    stage: Stage,
+}
+
+// A million tasks should fit in tens of megabytes.
+const _: () = assert!(size_of::<TaskRecord>() <= 48);
+
+#[derive(Clone)]
+struct PortRecord {
+    producer: u32,
+    /// Edges of unfinished tasks that name this port, and one for each time that it is a target.
+    holds: u32,
+    /// The head of the list of tasks that wait for it, in `Scheduler::waiters`.
+    first_waiter: u32,
+    is_filled: bool,
+}
+
+struct Waiter {
+    task: u32,
+    next: u32,
+}
+
+/// The state of one run of one graph.
+#[derive(Default)]
+pub struct Scheduler {
+    tasks: Vec<TaskRecord>,
+    edges: Vec<Port>,
+    ports: Vec<PortRecord>,
+    waiters: Vec<Waiter>,
+    /// May hold stale entries, since a task is promoted by pushing it again.
+    stack: Vec<u32>,
+    ready: usize,
+    unfinished: usize,
+    released: Vec<Port>,
+    retired: Vec<Arc<dyn Kernel>>,
+}
+
+impl Scheduler {
+    /// Starts a run that computes `targets`. Tasks that they do not need never run.
+    pub fn new(graph: Graph, targets: &[Port]) -> Self {
+        let mut scheduler = Self::default();
+        scheduler.append(graph, &[]);
+        for target in targets {
+            scheduler.ports[target.0 as usize].holds += 1;
+        }
+        scheduler.cull(0);
+        scheduler.want(targets.iter().map(|target| scheduler.producer(*target)).collect());
+        scheduler
+    }
+
+    /// The number of ports, which grows with the graph.
+    pub fn ports(&self) -> usize {
+        self.ports.len()
+    }
+
+    /// How many tasks could start now.
+    pub fn ready(&self) -> usize {
+        self.ready
+    }
+
+    /// Whether every target has its value.
+    pub fn is_finished(&self) -> bool {
+        self.unfinished == 0
+    }
+
+    /// Event: a worker is free. Returns the task that it should run, if there is one.
+    pub fn assign(&mut self) -> Option<Assignment> {
+        while let Some(task) = self.stack.pop() {
+            let record = &mut self.tasks[task as usize];
+            if record.stage == Stage::Ready {
+                record.stage = Stage::Running;
+                self.ready -= 1;
+                return record.kernel.take().map(|kernel| Assignment { task: TaskId(task), kernel });
+            }
+        }
+        None
+    }
+
+    /// The inputs of an assigned task, in order.
+    pub fn inputs(&self, task: TaskId) -> impl Iterator<Item = Input> {
+        let is_last_use = |port: Port| self.ports[port.0 as usize].holds == 1;
+        self.input_ports(task.0).iter().map(move |&port| Input { port, is_last_use: is_last_use(port) })
+    }
+
+    /// The ports that a task fills.
+    pub fn outputs(&self, task: TaskId) -> impl ExactSizeIterator<Item = Port> + use<> {
+        self.tasks[task.0 as usize].outputs.clone().map(Port)
+    }
+
+    /// Event: a task has filled its outputs.
+    pub fn finished(&mut self, task: TaskId) {
+        self.retire(task.0);
+        let outputs = self.tasks[task.0 as usize].outputs.clone();
+        for port in outputs.clone() {
+            let record = &mut self.ports[port as usize];
+            record.is_filled = true;
+            match record.holds as usize {
+                0 => self.released.push(Port(port)),
+                2..=NEARBY => self.promote_siblings(port),
+                _ => {}
+            }
+        }
+        outputs.rev().for_each(|port| self.wake_waiters(port));
+    }
+
+    /// Event: a task has ended with more work, whose `results` stand in for its outputs.
+    pub fn grew(&mut self, task: TaskId, mut graph: Graph, results: &[Port]) {
+        let parent = &self.tasks[task.0 as usize];
+        let outputs = parent.outputs.clone();
+        let deferred =
+            self.edges[(parent.edges.start + parent.inputs) as usize..parent.edges.end as usize].to_vec();
+        let first_new = self.tasks.len();
+        graph.add_many(Arc::new(Forward), results, 0);
+        self.append(graph, &deferred);
+
+        let forward = self.tasks.len() - 1;
+        self.tasks[forward].outputs = outputs.clone();
+        outputs.for_each(|port| self.ports[port as usize].producer = forward as u32);
+        self.cull(first_new);
+        self.retire(task.0);
+        self.want(vec![forward as u32]);
+    }
+
+    /// Command: drop the values in these ports, which nothing will read again.
+    pub fn take_released(&mut self) -> impl Iterator<Item = Port> {
+        self.released.drain(..)
+    }
+
+    /// Command: drop these kernels, which will never run. Dropping one may call into the host.
+    pub fn take_retired(&mut self) -> Vec<Arc<dyn Kernel>> {
+        std::mem::take(&mut self.retired)
+    }
+
+    fn producer(&self, port: Port) -> u32 {
+        self.ports[port.0 as usize].producer
+    }
+
+    fn input_ports(&self, task: u32) -> &[Port] {
+        let record = &self.tasks[task as usize];
+        &self.edges[record.edges.start as usize..][..record.inputs as usize]
+    }
+
+    /// Adds a graph's tasks, all dormant, with its imports bound to `imports`.
+    fn append(&mut self, graph: Graph, imports: &[Port]) {
+        let (first_port, first_edge) = (self.ports.len() as u32, self.edges.len() as u32);
+        let own = |port: u32| first_port + port - graph.imports;
+        self.tasks.reserve(graph.tasks.len());
+        self.ports.reserve(graph.ports() as usize);
+        for task in graph.tasks {
+            let port = PortRecord {
+                producer: self.tasks.len() as u32,
+                holds: 0,
+                first_waiter: NONE,
+                is_filled: false,
+            };
+            self.ports.extend(std::iter::repeat_n(port, task.outputs.len()));
+            self.tasks.push(TaskRecord {
+                kernel: Some(task.kernel),
+                edges: first_edge + task.edges.start..first_edge + task.edges.end,
+                inputs: task.inputs,
+                outputs: own(task.outputs.start)..own(task.outputs.end),
+                stage: Stage::Dormant,
+            });
+        }
+        self.edges.extend(graph.edges.iter().map(|edge| {
+            let port = imports.get(edge.0 as usize).copied().unwrap_or_else(|| Port(own(edge.0)));
+            self.ports[port.0 as usize].holds += 1;
+            port
+        }));
+    }
+
+    /// Retires the tasks from `first` on whose outputs nothing holds.
+    fn cull(&mut self, first: usize) {
+        for task in (first as u32..self.tasks.len() as u32).rev() {
+            if self.is_abandoned(task) {
+                self.retire(task);
+            }
+        }
+    }
+
+    fn is_abandoned(&self, task: u32) -> bool {
+        let record = &self.tasks[task as usize];
+        record.stage == Stage::Dormant
+            && record.outputs.clone().all(|port| self.ports[port as usize].holds == 0)
+    }
+
+    /// Ends a task and lets go of what it read, and so of any dormant tasks that only it held.
+    fn retire(&mut self, task: u32) {
+        let mut abandoned = Vec::new();
+        let mut next = Some(task);
+        while let Some(task) = next {
+            let record = &mut self.tasks[task as usize];
+            self.unfinished -= usize::from(record.stage == Stage::Running);
+            record.stage = Stage::Done;
+            self.retired.extend(record.kernel.take());
+            for edge in record.edges.clone() {
+                let port = self.edges[edge as usize];
+                let held = &mut self.ports[port.0 as usize];
+                held.holds -= 1;
+                let producer = held.producer;
+                if held.holds == 0 && held.is_filled {
+                    self.released.push(port);
+                } else if held.holds == 0 && self.is_abandoned(producer) {
+                    abandoned.push(producer);
+                }
+            }
+            next = abandoned.pop();
+        }
+    }
+
+    /// Wakes tasks and all that they read, and stacks the ready ones so that they leave in
+    /// depth-first order.
+    fn want(&mut self, mut tasks: Vec<u32>) {
+        let first_ready = self.stack.len();
+        tasks.reverse();
+        while let Some(task) = tasks.pop() {
+            let record = &self.tasks[task as usize];
+            if record.stage != Stage::Dormant {
+                continue;
+            }
+            let mut lacking = 0;
+            for edge in (record.edges.start..record.edges.start + record.inputs).rev() {
+                let port = &mut self.ports[self.edges[edge as usize].0 as usize];
+                if !port.is_filled {
+                    lacking += 1;
+                    self.waiters.push(Waiter { task, next: port.first_waiter });
+                    port.first_waiter = self.waiters.len() as u32 - 1;
+                    tasks.push(port.producer);
+                }
+            }
+            self.unfinished += 1;
+            self.set_lacking(task, lacking);
+        }
+        self.stack[first_ready..].reverse();
+    }
+
+    fn set_lacking(&mut self, task: u32, lacking: u32) {
+        self.tasks[task as usize].stage = if lacking == 0 { Stage::Ready } else { Stage::Waiting(lacking) };
+        if lacking == 0 {
+            self.ready += 1;
+            self.stack.push(task);
+        }
+    }
+
+    /// Waiters are listed last wanted first, so the first wanted ends up on top of the stack.
+    fn wake_waiters(&mut self, port: u32) {
+        let mut link = self.ports[port as usize].first_waiter;
+        while let Some(&Waiter { task, next }) = self.waiters.get(link as usize) {
+            if let Stage::Waiting(lacking) = self.tasks[task as usize].stage {
+                self.set_lacking(task, lacking - 1);
+            }
+            link = next;
+        }
+    }
+
+    /// Depth-first order alone would finish one target before the next, and hold every value that
+    /// both read until then. So the tasks that a shared value's readers still lack move up.
+    fn promote_siblings(&mut self, port: u32) {
+        let mut link = self.ports[port as usize].first_waiter;
+        while let Some(&Waiter { task, next }) = self.waiters.get(link as usize) {
+            self.promote_inputs(task, &mut { 2 * NEARBY });
+            link = next;
+        }
+    }
+
+    fn promote_inputs(&mut self, task: u32, budget: &mut usize) {
+        let record = &self.tasks[task as usize];
+        match record.stage {
+            Stage::Ready => self.stack.push(task),
+            Stage::Waiting(_) if record.inputs as usize <= NEARBY.min(*budget) => {
+                *budget -= record.inputs as usize;
+                for edge in (record.edges.start..record.edges.start + record.inputs).rev() {
+                    self.promote_inputs(self.producer(self.edges[edge as usize]), budget);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Moves the results of a grown graph into the outputs of the task that grew it.
+#[derive(Serialize, Deserialize)]
+struct Forward;
+
+#[typetag::serde]
+impl Kernel for Forward {
+    fn name(&self) -> Arc<str> {
+        "forward".into()
+    }
+
+    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
+        Ok(Outcome::Many(inputs))
+    }
+}

@@ -30,6 +30,9 @@ pub enum Error {
     /// An argument has a value that makes no sense.
     #[error("{0}")]
     InvalidArgument(String),
+    /// An operation does not suit its operand's dtype.
+    #[error("{0}")]
+    InvalidType(String),
     /// The request makes sense, but Shoal cannot do it.
     #[error("{0}")]
     Unsupported(String),

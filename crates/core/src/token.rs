@@ -22,13 +22,13 @@ impl Token {
     pub fn unique() -> Self {
         static PROCESS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self(*PROCESS, NEXT.fetch_add(1, Ordering::Relaxed)).scrambled()
+        // A forked child inherits both statics, but has its own id.
+        Self(*PROCESS ^ u64::from(std::process::id()), NEXT.fetch_add(1, Ordering::Relaxed)).scrambled()
     }
 
     /// The token of some bytes.
     pub fn of_bytes(bytes: &[u8]) -> Self {
-        let hash = xxh3_128(bytes);
-        Self((hash >> 64) as u64, hash as u64)
+        xxh3_128(bytes).into()
     }
 
     /// The token of a description, which may hold foreign objects.
@@ -40,12 +40,29 @@ impl Token {
         Ok(Self::of_bytes(&bytes))
     }
 
+    /// The token of the `number`th thing of some kind within this one.
+    pub fn derive(self, kind: &str, number: usize) -> Self {
+        Self::of_bytes(&[&self.to_bytes()[..], &(number as u64).to_le_bytes(), kind.as_bytes()].concat())
+    }
+
     fn scrambled(self) -> Self {
         Self::of_bytes(&self.to_bytes())
     }
 
     fn to_bytes(self) -> [u8; 16] {
-        (u128::from(self.0) << 64 | u128::from(self.1)).to_be_bytes()
+        u128::from(self).to_be_bytes()
+    }
+}
+
+impl From<u128> for Token {
+    fn from(bits: u128) -> Self {
+        Self((bits >> 64) as u64, bits as u64)
+    }
+}
+
+impl From<Token> for u128 {
+    fn from(token: Token) -> Self {
+        Self::from(token.0) << 64 | Self::from(token.1)
     }
 }
 

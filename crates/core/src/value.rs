@@ -19,6 +19,8 @@ pub enum Value {
     Bytes(Arc<[u8]>),
     /// A name or other short text.
     Text(Arc<str>),
+    /// A count or a position.
+    Integer(i64),
 }
 
 impl Value {

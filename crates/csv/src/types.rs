@@ -85,7 +85,7 @@ pub enum ColumnType {
 }
 
 /// Why a column has no type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Conflict {
     /// The kinds of value to point at.
     pub(crate) culprits: Seen,

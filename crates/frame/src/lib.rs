@@ -1,1 +1,24 @@
+//! Lazy dataframes.
+//!
+//! A [`Frame`] is a set of rows and, for each column, an [`Expr`] over those rows. Selecting and
+//! assigning only edit that list, so unused columns are never computed and filters always run first.
+//! Rows come from a source or from a stage, which is a step that must see whole partitions. All the
+//! work between one and the next is fused into one task for each piece of the input.
 
+mod aggregate;
+pub mod column;
+mod exec;
+mod frame;
+mod functions;
+mod plan;
+mod sources;
+mod stages;
+mod statistics;
+
+pub use aggregate::Statistic;
+pub use frame::{Alignment, Frame, PartitionCall};
+pub use functions::Function;
+pub use plan::Expr;
+pub use sources::CsvOptions;
+pub use stages::{Grouping, Order};
+pub use statistics::Request;

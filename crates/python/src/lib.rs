@@ -1,1 +1,38 @@
+//! Python's view of the engine. Each binding converts its arguments, calls the core, and converts back.
 
+mod arrow_c;
+mod columns;
+mod compute;
+mod csv;
+mod error;
+mod frame;
+mod host;
+mod task;
+
+use pyo3::prelude::*;
+
+// Fresh pages from the system cost more than most kernels do, so memory is pooled.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _engine {
+    #[pymodule_export]
+    use crate::columns::Table;
+    #[pymodule_export]
+    use crate::compute::{Executor, Plan, task_events};
+    #[pymodule_export]
+    use crate::csv::CsvFiles;
+    #[pymodule_export]
+    use crate::frame::{Expr, Frame};
+    #[pymodule_export]
+    use crate::task::Task;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn install_host() {
+        shoal::core::host::install(crate::host::Interpreter);
+    }
+}

@@ -1,1 +1,46 @@
+//! Shoal's Rust API: build lazy frames and tasks, and compute them together.
+//!
+//! `examples/tutorial.rs` shows the dataframe half, and `tests/compute.rs` the mixing of the two.
 
+use std::path::PathBuf;
+
+pub use shoal_core as core;
+use shoal_core::{Error, Executor, Lowering, Plan, PlanOptions, Result, Value};
+pub use shoal_csv as csv;
+pub use shoal_delayed as delayed;
+pub use shoal_frame as frame;
+use shoal_frame::{CsvOptions, Frame};
+pub use shoal_runtime as runtime;
+pub use shoal_storage as storage;
+
+/// Each retry follows a survey that removes one kind of guess from one source, so a plan that fails
+/// more often than this, for each of them, is at fault.
+const RETRIES_FOR_EACH_GUESS: usize = 4;
+
+/// Computes plans in one graph, so that the work they share is done once.
+pub fn compute(plans: &[Plan], options: PlanOptions, executor: &dyn Executor) -> Result<Vec<Value>> {
+    let mut failed_guesses = Vec::new();
+    loop {
+        let mut lowering = Lowering::new(plans, options, executor)?;
+        let targets = plans.iter().map(|plan| lowering.port(plan)).collect::<Result<Vec<_>>>()?;
+        match executor.run(std::mem::take(&mut lowering.graph), &targets) {
+            Err(Error::Misguess(misguess)) => {
+                if failed_guesses.iter().filter(|&&guess| guess == misguess.guess).count()
+                    == RETRIES_FOR_EACH_GUESS
+                {
+                    return Err(Error::bug("a plan keeps resting on a wrong guess"));
+                }
+                failed_guesses.push(misguess.guess);
+                lowering.revise(&misguess)?;
+            }
+            result => return result,
+        }
+    }
+}
+
+/// The CSV files that paths and glob patterns name, with pandas' defaults.
+pub fn read_csv(patterns: &[PathBuf]) -> Result<Frame> {
+    let files = storage::expand(patterns)?;
+    let format = csv::Format::discover(&files, csv::Options::default())?;
+    Ok(Frame::read_csv(files, format, CsvOptions::default())?.0)
+}

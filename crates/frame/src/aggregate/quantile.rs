@@ -1,0 +1,218 @@
+//! Exact quantiles, by selection and linear interpolation.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{ArrayRef, Float64Array, LargeListArray};
+use arrow_buffer::{OffsetBuffer, ScalarBuffer};
+use arrow_schema::{DataType, Field};
+use shoal_core::{Column, Result};
+
+pub use super::moments::{answer, as_floats};
+use crate::column::{ColumnExt, Groups};
+
+/// Below this many values, selecting among all of them is as quick as narrowing them down first.
+const FEW: usize = 1 << 16;
+const SAMPLE: usize = 1 << 14;
+
+/// The two ranks that a quantile lies between, and how far it is from the lower.
+fn ranks(count: usize, fraction: f64) -> (usize, usize, f64) {
+    let position = fraction * (count - 1) as f64;
+    (position as usize, (position as usize + 1).min(count - 1), position.fract())
+}
+
+/// NumPy's form, which works from the nearer end.
+fn interpolate(low: f64, high: f64, along: f64) -> f64 {
+    match along {
+        _ if along == 0.0 || low == high => low,
+        0.5.. => high - (high - low) * (1.0 - along),
+        _ => low + (high - low) * along,
+    }
+}
+
+fn select(values: &mut [f64], rank: usize) -> f64 {
+    *values.select_nth_unstable_by(rank, f64::total_cmp).1
+}
+
+fn of_values(values: &mut [f64], fraction: f64) -> f64 {
+    if values.is_empty() {
+        return f64::NAN;
+    }
+    let (lower, _, along) = ranks(values.len(), fraction);
+    let low = select(values, lower);
+    interpolate(low, values[lower + 1..].iter().copied().reduce(f64::min).unwrap_or(low), along)
+}
+
+/// The values between two bounds that a sample puts around a quantile.
+struct Bracket {
+    low: f64,
+    high: f64,
+    /// How many values are below `low`, at most `low`, and at most `high`.
+    counts: [usize; 3],
+    between: Vec<f64>,
+}
+
+impl Bracket {
+    fn around(sorted_sample: &[f64], fraction: f64) -> Self {
+        // The sample's rank of a quantile has a standard deviation of at most half its root.
+        let margin = 2.5 * (sorted_sample.len() as f64).sqrt();
+        let at = |shift: f64| {
+            sorted_sample.get((fraction * sorted_sample.len() as f64 + shift) as isize as usize).copied()
+        };
+        let (low, high) = (at(-margin).unwrap_or(f64::NEG_INFINITY), at(margin).unwrap_or(f64::INFINITY));
+        Self { low, high, counts: [0; 3], between: Vec::new() }
+    }
+
+    fn add(&mut self, values: &[f64], scratch: &mut [f64; BLOCK]) {
+        let (low, high) = (self.low, self.high);
+        let (mut below, mut at_most_low, mut at_most_high) = (0, 0, 0);
+        for &value in values {
+            below += usize::from(value < low);
+            at_most_low += usize::from(value <= low);
+            at_most_high += usize::from(value <= high);
+        }
+        self.counts
+            .iter_mut()
+            .zip([below, at_most_low, at_most_high])
+            .for_each(|(count, more)| *count += more);
+        if at_most_high > at_most_low {
+            let mut kept = 0;
+            for &value in values {
+                scratch[kept % BLOCK] = value;
+                kept += usize::from((value > low) & (value < high));
+            }
+            self.between.extend_from_slice(&scratch[..kept]);
+        }
+    }
+
+    fn value_of(&mut self, rank: usize) -> Option<f64> {
+        let [below, at_most_low, at_most_high] = self.counts;
+        (below..at_most_high).contains(&rank).then(|| match rank.checked_sub(at_most_low) {
+            None => self.low,
+            Some(rank) if rank < self.between.len() => select(&mut self.between, rank),
+            Some(_) => self.high,
+        })
+    }
+}
+
+const BLOCK: usize = 1024;
+
+/// Quantiles of the values in `chunks` that are not NaN, without gathering the values.
+pub fn of_chunks(chunks: &[ScalarBuffer<f64>], fractions: &[f64]) -> Vec<f64> {
+    let all = || {
+        chunks
+            .iter()
+            .flat_map(|chunk| chunk.iter().copied())
+            .filter(|value| !value.is_nan())
+            .collect::<Vec<_>>()
+    };
+    let rows: usize = chunks.iter().map(|chunk| chunk.len()).sum();
+    if rows < FEW || fractions.len() > 16 {
+        let mut values = all();
+        return fractions.iter().map(|&fraction| of_values(&mut values, fraction)).collect();
+    }
+    let mut sample = sample_of(chunks, rows / SAMPLE);
+    sample.sort_unstable_by(f64::total_cmp);
+    let mut brackets: Vec<_> = fractions.iter().map(|&fraction| Bracket::around(&sample, fraction)).collect();
+    let (mut count, mut scratch) = (0, [0.0; BLOCK]);
+    for block in chunks.iter().flat_map(|chunk| chunk.chunks(BLOCK)) {
+        count += block.iter().map(|value| usize::from(!value.is_nan())).sum::<usize>();
+        brackets.iter_mut().for_each(|bracket| bracket.add(block, &mut scratch));
+    }
+    let mut gathered = None;
+    let answer = |(bracket, &fraction): (&mut Bracket, &f64)| {
+        let (lower, upper, along) = ranks(count.max(1), fraction);
+        match bracket.value_of(lower).zip(bracket.value_of(upper)) {
+            Some((low, high)) => interpolate(low, high, along),
+            // The sample misled, so do without it.
+            None => of_values(gathered.get_or_insert_with(all), fraction),
+        }
+    };
+    brackets.iter_mut().zip(fractions).map(answer).collect()
+}
+
+/// About one value in `step`, at uneven distances so that a period in the data does not show.
+fn sample_of(chunks: &[ScalarBuffer<f64>], step: usize) -> Vec<f64> {
+    let (mut sample, mut next, mut random) = (Vec::new(), 0, fastrand::Rng::with_seed(0));
+    for chunk in chunks {
+        while let Some(&value) = chunk.get(next) {
+            sample.extend((!value.is_nan()).then_some(value));
+            next += random.usize(1..2 * step);
+        }
+        next -= chunk.len();
+    }
+    sample
+}
+
+/// One list for each group, of the runs of values that `each_run` passes with their group.
+fn lists(witness: &Column, groups: usize, each_run: impl Fn(&mut dyn FnMut(usize, &[f64]))) -> Vec<Column> {
+    let mut lengths = vec![0; groups];
+    each_run(&mut |group, run| lengths[group] += run.len());
+    let offsets = OffsetBuffer::<i64>::from_lengths(lengths);
+    let (mut values, mut ends) = (vec![0.0; offsets[groups] as usize], offsets.to_vec());
+    each_run(&mut |group, run| {
+        values[ends[group] as usize..][..run.len()].copy_from_slice(run);
+        ends[group] += run.len() as i64;
+    });
+    let field = Arc::new(Field::new_list_field(DataType::Float64, false));
+    let lists: ArrayRef =
+        Arc::new(LargeListArray::new(field, offsets, Arc::new(Float64Array::from(values)), None));
+    vec![if witness.is_masked() { Column::Masked(lists) } else { Column::Plain(lists) }]
+}
+
+fn runs(lists: &LargeListArray) -> impl Iterator<Item = &[f64]> {
+    let values = lists.values().as_primitive::<Float64Type>().values();
+    lists.offsets().windows(2).map(|ends| &values[ends[0] as usize..ends[1] as usize])
+}
+
+/// A group's state is the list of its values.
+pub fn start(input: &[Column], groups: &Groups) -> Result<Vec<Column>> {
+    let (values, validity) = (as_floats(&input[0], "median")?, input[0].validity()?);
+    Ok(lists(&input[0], groups.count, |visit| {
+        groups.for_each(values.len(), validity.as_ref(), |group, row| visit(group, &values[row..=row]));
+    }))
+}
+
+pub fn merge(state: &[Column], groups: &Groups) -> Result<Vec<Column>> {
+    let array = state[0].array()?;
+    let runs: Vec<&[f64]> = runs(array.as_list()).collect();
+    Ok(lists(&state[0], groups.count, |visit| {
+        groups.for_each(runs.len(), None, |group, row| visit(group, runs[row]))
+    }))
+}
+
+pub fn finish(state: &[Column], fraction: f64) -> Result<Column> {
+    answer(
+        &state[0],
+        runs(state[0].array()?.as_list()).map(|run| of_values(&mut run.to_vec(), fraction)).collect(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn narrowing_down_gives_the_quantiles_of_a_sort() {
+        let shapes: [fn(usize, f64) -> f64; 5] = [
+            |_, random| random,
+            |_, random| (random * 4.0).floor(),
+            |row, _| row as f64,
+            |row, random| if row % 7 == 0 { random - 0.5 } else { f64::NAN },
+            |row, _| if row == 77 { 3.0 } else { f64::NAN },
+        ];
+        let (mut rng, fractions) = (fastrand::Rng::with_seed(3), [0.0, 0.001, 0.25, 0.5, 0.75, 1.0]);
+        for shape in shapes {
+            let mut values: Vec<f64> = (0..300_001).map(|row| shape(row, rng.f64())).collect();
+            let chunks: Vec<_> = values.chunks(7001).map(|chunk| chunk.to_vec().into()).collect();
+            values.retain(|value| !value.is_nan());
+            values.sort_by(f64::total_cmp);
+            let by_sort = |fraction| {
+                let (lower, upper, along) = ranks(values.len(), fraction);
+                interpolate(values[lower], values[upper], along)
+            };
+            assert_eq!(of_chunks(&chunks, &fractions), fractions.map(by_sort));
+        }
+    }
+}

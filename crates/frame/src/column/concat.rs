@@ -1,0 +1,107 @@
+//! Joining columns end to end, with pandas' rules for dtypes that differ.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt32Type;
+use arrow_array::{ArrayRef, UInt32Array};
+use shoal_core::{Batch, Coded, Column, Error, Result, Role};
+
+use super::{ColumnExt, Groups, Kind, SortKey, coded, delegate, sort_rows, take, to_numeric, with_nulls};
+
+/// The pieces as one column. Empty pieces have no say in its dtype, unless all are empty.
+pub fn concat<'a>(pieces: impl IntoIterator<Item = &'a Column>) -> Result<Column> {
+    let mut pieces: Vec<&Column> = pieces.into_iter().collect();
+    let first = *pieces.first().ok_or_else(|| Error::bug("no columns to join"))?;
+    let are_categories = pieces.iter().all(|piece| piece.kind() == Kind::Category);
+    pieces.retain(|piece| are_categories || !piece.is_empty());
+    match pieces[..] {
+        [] => return Ok(first.clone()),
+        [only] => return Ok(only.clone()),
+        _ => {}
+    }
+    if let Some(range) =
+        pieces[1..].iter().try_fold(pieces[0].clone(), |joined, piece| match (joined, piece) {
+            (Column::Range(before), Column::Range(after)) if before.end == after.start => {
+                Some(Column::Range(before.start..after.end))
+            }
+            _ => None,
+        })
+    {
+        return Ok(range);
+    }
+    let codings: Option<Vec<&Coded>> = pieces
+        .iter()
+        .map(|piece| if let Column::Coded(coded) = piece { Some(&**coded) } else { None })
+        .collect();
+    if let Some(codings) = codings {
+        if codings
+            .iter()
+            .all(|coded| Arc::ptr_eq(&coded.values, &codings[0].values) && coded.role == codings[0].role)
+        {
+            let codes = concat_arrays(codings.iter().map(|coded| Ok(coded.codes.clone())))?;
+            return Ok(Column::Coded(Arc::new(Coded { codes, ..codings[0].clone() })));
+        } else if are_categories {
+            return union_categories(&codings);
+        }
+    }
+
+    let kinds: Vec<Kind> = pieces.iter().map(|piece| piece.kind()).collect();
+    let common_number =
+        kinds.iter().map(|kind| if let Kind::Number(numeric) = kind { Some(*numeric) } else { None });
+    let common_number = common_number.reduce(|left, right| Some(left?.promote(right?))).flatten();
+    let is_masked = pieces.iter().any(|piece| piece.is_masked());
+    let has_foreign = pieces.iter().any(|piece| matches!(piece, Column::Foreign(..)));
+    let array = match common_number {
+        Some(numeric) => concat_arrays(pieces.iter().map(|piece| {
+            let array = to_numeric(&piece.array()?, numeric)?;
+            if is_masked && !piece.is_masked() { with_nulls(&array, piece.validity()?) } else { Ok(array) }
+        }))?,
+        None if !has_foreign && kinds.iter().all(|kind| *kind == kinds[0]) => {
+            concat_arrays(pieces.iter().map(|piece| piece.array()))?
+        }
+        None => return delegate("concat", Vec::new(), &pieces),
+    };
+    Ok(if is_masked { Column::Masked(array) } else { Column::Plain(array) })
+}
+
+/// The batches as one.
+pub fn concat_batches(batches: &[Batch]) -> Result<Batch> {
+    let width = batches.first().map_or(0, |batch| batch.columns.len());
+    let columns = (0..width).map(|column| concat(batches.iter().map(|batch| &batch.columns[column])));
+    Ok(Batch { columns: columns.collect::<Result<_>>()?, rows: batches.iter().map(|batch| batch.rows).sum() })
+}
+
+fn concat_arrays(arrays: impl Iterator<Item = Result<ArrayRef>>) -> Result<ArrayRef> {
+    let arrays = arrays.collect::<Result<Vec<_>>>()?;
+    Ok(arrow_select::concat::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+}
+
+/// Categories that the pieces agree on keep their order. Any others were found piece by piece, and
+/// are sorted as pandas would have sorted them had it seen the whole column.
+fn union_categories(pieces: &[&Coded]) -> Result<Column> {
+    let all = concat(pieces.iter().map(|piece| &*piece.values))?;
+    let distinct = Groups::by(std::slice::from_ref(&all), all.len())?;
+    let mut categories = take(&all, &distinct.first_rows())?;
+    let mut new_codes: Vec<u32> = (0..distinct.count as u32).collect();
+    let agree = pieces.iter().all(|piece| piece.values.is_empty() || piece.values.len() == distinct.count);
+    if !agree {
+        let order = sort_rows(&[SortKey::ascending(categories.clone())])?;
+        order.values().iter().zip(0..).for_each(|(&old, new)| new_codes[old as usize] = new);
+        categories = take(&categories, &order)?;
+    }
+    let mut first = 0;
+    let codes = concat_arrays(pieces.iter().map(|piece| {
+        let ids = &distinct.ids[first..first + piece.values.len()];
+        first += ids.len();
+        let recode = |code: u32| ids.get(code as usize).map_or(0, |&id| new_codes[id as usize]);
+        let codes: UInt32Array = piece.codes.as_primitive::<UInt32Type>().unary(recode);
+        Ok(Arc::new(codes) as ArrayRef)
+    }))?;
+    let role = if pieces.iter().all(|piece| piece.role == pieces[0].role) {
+        pieces[0].role
+    } else {
+        Role::Categories
+    };
+    Ok(coded(codes.as_primitive().clone(), Arc::new(categories), role))
+}

@@ -1,0 +1,30 @@
+//! Operations on whole columns that every kernel builds on. Each falls back on the host for the
+//! columns that only the host understands.
+
+mod cast;
+mod concat;
+mod groups;
+mod kind;
+mod order;
+mod select;
+
+pub use cast::{floats, numbers, rescale, temporal, ticks, to_numeric};
+pub use concat::{concat, concat_batches};
+pub use groups::Groups;
+pub use kind::{ColumnExt, Kind, coded, with_nulls};
+pub use order::{SortKey, sort_rows};
+pub use select::{filter, filter_batch, repeat, slice, slice_batch, take, take_batch, with_default_dtype};
+use shoal_core::{Batch, Column, Error, Result, Table, Value, host};
+
+/// Calls a helper of the host with some words and then some columns, and returns the columns that
+/// it gives.
+pub fn delegate_many(helper: &str, words: Vec<Value>, columns: &[&Column]) -> Result<Vec<Column>> {
+    let tables = columns.iter().map(|&column| Value::from(Table::from(column.clone())));
+    let result = host::get()?.delegate(helper, words.into_iter().chain(tables).collect())?;
+    Ok(result.into_table()?.batches.pop().map_or(Vec::new(), |batch: Batch| batch.columns))
+}
+
+/// As [`delegate_many`], for a helper that gives one column.
+pub fn delegate(helper: &str, words: Vec<Value>, columns: &[&Column]) -> Result<Column> {
+    delegate_many(helper, words, columns)?.pop().ok_or_else(|| Error::bug("the host gave no column"))
+}

@@ -1,0 +1,51 @@
+//! The fused task that streams batches from a scan or from tables, through filters and expressions,
+//! into sinks.
+
+mod collect;
+mod pipeline;
+mod program;
+
+use std::ops::ControlFlow;
+
+use arrow_buffer::BooleanBuffer;
+pub use collect::Collect;
+pub use pipeline::{Branch, Pipeline, Work, push_in_slices};
+pub use program::{Layout, Program};
+use shoal_core::{Batch, Context, Result, Value};
+
+/// The rows that a scan aims to deliver at a time: enough to hide the cost of a step, and few enough
+/// for its columns to stay in cache.
+pub const BATCH_ROWS: usize = 1 << 15;
+
+/// The reading that one task does.
+#[typetag::serde]
+pub trait Scan: Send + Sync {
+    /// Delivers one or more batches. If row numbers count from this task's start, it returns how
+    /// many rows it read, and otherwise zero.
+    fn run(&self, downstream: &mut dyn Downstream, context: &dyn Context) -> Result<u64>;
+}
+
+/// What a scan delivers to.
+pub trait Downstream {
+    /// Evaluates one of the request's filters, on a batch of that filter's columns.
+    fn keep(&self, filter: usize, batch: &Batch) -> Result<BooleanBuffer>;
+
+    /// Takes a batch of the request's columns, and says whether more are wanted.
+    fn push(&mut self, batch: Batch) -> Result<ControlFlow<()>>;
+}
+
+/// Where a feed's batches end up.
+#[typetag::serde]
+pub trait Sink: Send + Sync {
+    /// Starts one task's share.
+    fn open(&self) -> Box<dyn OpenSink + '_>;
+}
+
+/// One task's share of a sink. It is pushed at least one batch, which may be empty.
+pub trait OpenSink {
+    /// Takes a batch, and says whether more are wanted.
+    fn push(&mut self, batch: Batch) -> Result<ControlFlow<()>>;
+
+    /// The task's output. `rows_read` is what the scan returned.
+    fn finish(self: Box<Self>, rows_read: u64) -> Result<Value>;
+}

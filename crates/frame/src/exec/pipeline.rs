@@ -1,0 +1,154 @@
+//! The fused kernel.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use arrow_buffer::BooleanBuffer;
+use serde::{Deserialize, Serialize};
+use shoal_core::{Batch, Column, Context, Kernel, Outcome, Result, Value};
+
+use super::{BATCH_ROWS, Downstream, Layout, OpenSink, Program, Scan, Sink};
+use crate::column::{concat_batches, filter_batch, slice_batch};
+use crate::plan::Expr;
+
+/// One piece of one pass. Its inputs are the broadcast tables and then, without a scan, partitions.
+#[derive(Serialize, Deserialize)]
+pub struct Pipeline {
+    pub work: Arc<Work>,
+    pub scan: Option<Arc<dyn Scan>>,
+}
+
+/// What all tasks of a pass do.
+#[derive(Serialize, Deserialize)]
+pub struct Work {
+    pub name: Arc<str>,
+    pub broadcasts: usize,
+    /// The filters that the scan applies.
+    pub filters: Vec<Program>,
+    pub branches: Vec<Branch>,
+}
+
+/// The sinks that take the same rows.
+#[derive(Serialize, Deserialize)]
+pub struct Branch {
+    /// Each filter, and the columns that are still needed after it.
+    filters: Vec<(Program, Vec<usize>)>,
+    /// The columns of all sinks, one after another.
+    program: Program,
+    outlets: Vec<Outlet>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Outlet {
+    output: usize,
+    width: usize,
+    sink: Arc<dyn Sink>,
+}
+
+/// A sink, with the task's output that it fills and the expressions that it takes.
+pub type Destination<'a> = (usize, &'a [Expr], Arc<dyn Sink>);
+
+impl Branch {
+    pub fn compile(predicates: &[&Expr], sinks: Vec<Destination<'_>>, layout: &mut Layout) -> Result<Self> {
+        let exprs: Vec<&Expr> = sinks.iter().flat_map(|sink| sink.1).collect();
+        let mut filters = Vec::new();
+        for (position, &predicate) in predicates.iter().enumerate() {
+            let later =
+                Vec::from_iter(Expr::columns(predicates[position + 1..].iter().chain(&exprs).copied()));
+            let kept = later.iter().map(|&column| layout.position(column)).collect::<Result<_>>()?;
+            filters.push((Program::compile([predicate], layout)?, kept));
+            layout.columns = later;
+        }
+        let program = Program::compile(exprs.iter().copied(), layout)?;
+        let outlets =
+            sinks.into_iter().map(|(output, exprs, sink)| Outlet { output, width: exprs.len(), sink });
+        Ok(Self { filters, program, outlets: outlets.collect() })
+    }
+}
+
+#[typetag::serde]
+impl Kernel for Pipeline {
+    fn name(&self) -> Arc<str> {
+        self.work.name.clone()
+    }
+
+    fn run(&self, mut inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
+        let work = &*self.work;
+        let partitions = inputs.split_off(work.broadcasts);
+        let broadcasts = inputs
+            .into_iter()
+            .map(|input| concat_batches(&input.into_table()?.batches))
+            .collect::<Result<_>>()?;
+        let outlets = || work.branches.iter().flat_map(|branch| &branch.outlets);
+        let mut flow =
+            Flow { work, broadcasts, sinks: outlets().map(|outlet| outlet.sink.open()).collect(), context };
+        let rows_read = match &self.scan {
+            Some(scan) => scan.run(&mut flow, context)?,
+            None => {
+                let tables = partitions.into_iter().map(Value::into_table).collect::<Result<Vec<_>>>()?;
+                push_in_slices(tables.into_iter().flat_map(|table| table.batches), &mut flow)?;
+                0
+            }
+        };
+        let mut outputs = vec![Value::Integer(0); flow.sinks.len()];
+        for (outlet, sink) in outlets().zip(flow.sinks) {
+            outputs[outlet.output] = sink.finish(rows_read)?;
+        }
+        Ok(Outcome::Many(outputs))
+    }
+}
+
+/// Delivers batches that are in memory, in slices that fit the cache.
+pub fn push_in_slices(
+    batches: impl IntoIterator<Item = Batch>,
+    downstream: &mut dyn Downstream,
+) -> Result<()> {
+    for batch in batches {
+        // Slicing a foreign column is a call to the host, which costs more than it saves.
+        let has_foreign = batch.columns.iter().any(|column| matches!(column, Column::Foreign(..)));
+        let step = if has_foreign || batch.rows < 2 * BATCH_ROWS { batch.rows.max(1) } else { BATCH_ROWS };
+        for start in (0..batch.rows.max(1)).step_by(step) {
+            if downstream.push(slice_batch(&batch, start..batch.rows.min(start + step))?)?.is_break() {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Flow<'a> {
+    work: &'a Work,
+    broadcasts: Vec<Batch>,
+    sinks: Vec<Box<dyn OpenSink + 'a>>,
+    context: &'a dyn Context,
+}
+
+impl Downstream for Flow<'_> {
+    fn keep(&self, filter: usize, batch: &Batch) -> Result<BooleanBuffer> {
+        self.work.filters[filter].keep(batch, &self.broadcasts)
+    }
+
+    fn push(&mut self, batch: Batch) -> Result<ControlFlow<()>> {
+        self.context.checkpoint()?;
+        let (mut sinks, mut wants_more) = (self.sinks.iter_mut(), false);
+        for branch in &self.work.branches {
+            let mut filtered = None;
+            for (predicate, kept) in &branch.filters {
+                let current: &Batch = filtered.as_ref().unwrap_or(&batch);
+                let columns = kept.iter().map(|&column| current.columns[column].clone()).collect();
+                filtered = Some(filter_batch(
+                    &Batch { columns, rows: current.rows },
+                    &predicate.keep(current, &self.broadcasts)?,
+                )?);
+            }
+            let current = filtered.as_ref().unwrap_or(&batch);
+            let mut columns = branch.program.run(current, &self.broadcasts)?.into_iter();
+            for (outlet, sink) in branch.outlets.iter().zip(&mut sinks) {
+                let batch =
+                    Batch { columns: columns.by_ref().take(outlet.width).collect(), rows: current.rows };
+                wants_more |= sink.push(batch)?.is_continue();
+            }
+        }
+        Ok(if wants_more { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    }
+}

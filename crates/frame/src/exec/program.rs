@@ -1,0 +1,107 @@
+//! Expressions as a flat list of steps over one batch.
+
+use arrow_array::Array;
+use arrow_buffer::BooleanBuffer;
+use serde::{Deserialize, Serialize};
+use shoal_core::{Batch, Column, Error, Result, TokenMap};
+
+use crate::column::{ColumnExt, Kind, delegate, repeat};
+use crate::functions::{Function, Operand};
+use crate::plan::{Expr, ExprKind};
+
+/// Where a program finds its inputs.
+#[derive(Default)]
+pub struct Layout {
+    /// The base's columns that the batch has, in ascending order.
+    pub columns: Vec<usize>,
+    /// For each broadcast expression, its table among the task's inputs and its column there.
+    pub broadcasts: TokenMap<(usize, usize)>,
+}
+
+impl Layout {
+    pub fn position(&self, column: usize) -> Result<usize> {
+        self.columns.binary_search(&column).map_err(|_| Error::bug("a column was pruned"))
+    }
+}
+
+/// Some expressions, with the parts that they share computed once.
+#[derive(Serialize, Deserialize)]
+pub struct Program {
+    steps: Vec<Step>,
+    /// For each step, the last step that reads it.
+    last_uses: Vec<usize>,
+    outputs: Vec<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Step {
+    Column(usize),
+    Literal(Column),
+    Broadcast(usize, usize),
+    Call(Function, Vec<usize>),
+}
+
+impl Program {
+    pub fn compile<'a>(exprs: impl IntoIterator<Item = &'a Expr> + Clone, layout: &Layout) -> Result<Self> {
+        let parts = Expr::parts(exprs.clone());
+        let positions: TokenMap<usize> = parts.iter().map(|part| part.token()).zip(0..).collect();
+        let (mut steps, mut last_uses) = (Vec::new(), vec![0; parts.len()]);
+        for part in parts {
+            steps.push(match part.kind() {
+                ExprKind::Column(column) => Step::Column(layout.position(*column)?),
+                ExprKind::Literal(value) => Step::Literal(value.clone()),
+                ExprKind::Broadcast { .. } => {
+                    let (input, column) = layout.broadcasts[&part.token()];
+                    Step::Broadcast(input, column)
+                }
+                ExprKind::Call(function, arguments) => {
+                    let arguments: Vec<usize> =
+                        arguments.iter().map(|argument| positions[&argument.token()]).collect();
+                    arguments.iter().for_each(|&argument| last_uses[argument] = steps.len());
+                    Step::Call(function.clone(), arguments)
+                }
+            });
+        }
+        let outputs: Vec<usize> = exprs.into_iter().map(|expr| positions[&expr.token()]).collect();
+        outputs.iter().for_each(|&output| last_uses[output] = usize::MAX);
+        Ok(Self { steps, last_uses, outputs })
+    }
+
+    pub fn run(&self, batch: &Batch, broadcasts: &[Batch]) -> Result<Vec<Column>> {
+        let mut values: Vec<Operand> = Vec::with_capacity(self.steps.len());
+        for step in &self.steps {
+            let value = match step {
+                Step::Column(column) => Operand { column: batch.columns[*column].clone(), is_scalar: false },
+                Step::Literal(value) => Operand { column: value.clone(), is_scalar: true },
+                Step::Broadcast(input, column) => {
+                    Operand { column: broadcasts[*input].columns[*column].clone(), is_scalar: true }
+                }
+                Step::Call(function, arguments) => {
+                    let operands: Vec<Operand> =
+                        arguments.iter().map(|&argument| values[argument].clone()).collect();
+                    let now = values.len();
+                    for &spent in arguments.iter().filter(|&&argument| self.last_uses[argument] == now) {
+                        values[spent].column = Column::Range(0..0);
+                    }
+                    function.apply(&operands)?.0
+                }
+            };
+            values.push(value);
+        }
+        let spread = |&output: &usize| match &values[output] {
+            Operand { column, is_scalar: true } if batch.rows != 1 => repeat(column, batch.rows),
+            Operand { column, .. } => Ok(column.clone()),
+        };
+        self.outputs.iter().map(spread).collect()
+    }
+
+    /// The rows for which the only output is true.
+    pub fn keep(&self, batch: &Batch, broadcasts: &[Batch]) -> Result<BooleanBuffer> {
+        let mut mask = self.run(batch, broadcasts)?.remove(0);
+        if mask.kind() != Kind::Bool {
+            mask = delegate("mask", Vec::new(), &[&mask])?;
+        }
+        let flags = mask.flags()?;
+        Ok(flags.nulls().map_or_else(|| flags.values().clone(), |nulls| flags.values() & nulls.inner()))
+    }
+}

@@ -1,0 +1,35 @@
+//! Making categories.
+
+use std::sync::Arc;
+
+use arrow_array::types::UInt32Type;
+use shoal_core::{Column, Result, Role};
+
+use super::{Operand, Row, row};
+use crate::column::{ColumnExt, Groups, coded, concat, numbers, with_default_dtype};
+
+pub const ROWS: &[Row] = &[row("categorize", categorize), row("from_codes", from_codes)];
+
+/// The first operand as a category, given the list of categories. Other values become missing.
+fn categorize(operands: &[Operand]) -> Result<Option<Column>> {
+    let [values, categories] = operands else { return Ok(None) };
+    let known = categories.column.len() as u32;
+    let both = concat([&categories.column, &values.column])?;
+    let ids = Groups::by(std::slice::from_ref(&both), both.len())?.ids;
+    let codes = ids[known as usize..].iter().map(|&id| (id < known).then_some(id)).collect();
+    let categories = match &categories.column {
+        Column::Masked(array) => with_default_dtype(array.clone())?,
+        other => other.expanded()?,
+    };
+    Ok(Some(coded(codes, Arc::new(categories), Role::Categories)))
+}
+
+/// The categories at the positions in the first operand.
+fn from_codes(operands: &[Operand]) -> Result<Option<Column>> {
+    let [codes, categories] = operands else { return Ok(None) };
+    Ok(Some(coded(
+        numbers::<UInt32Type>(&codes.column)?,
+        Arc::new(categories.column.clone()),
+        Role::Categories,
+    )))
+}

@@ -1,0 +1,119 @@
+//! Row-by-row functions. Each is one row of a table: a name and a native kernel, which declines the
+//! types that it does not cover. The host has a function of each name for those.
+//!
+//! There is no separate type rule: a result's dtype is that of the kernel's answer on no rows.
+
+mod arithmetic;
+mod category;
+mod compare;
+mod logic;
+mod missing;
+mod operand;
+mod restore;
+
+use std::sync::LazyLock;
+
+use arrow_array::cast::AsArray;
+use hashbrown::HashMap;
+pub use operand::Operand;
+use serde::{Deserialize, Serialize};
+use shoal_core::{Column, Foreign, Result, Role, Value};
+
+use crate::column::{self, ColumnExt, Kind};
+
+/// Gives nothing if it has no native code for these operands.
+type Kernel = fn(&[Operand]) -> Result<Option<Column>>;
+
+struct Row {
+    name: &'static str,
+    kernel: Kernel,
+    /// The answer on a category is the answer on its value, so the kernel can run on the few
+    /// distinct values and not on every row.
+    reads_categories: bool,
+}
+
+const fn row(name: &'static str, kernel: Kernel) -> Row {
+    Row { name, kernel, reads_categories: false }
+}
+
+const fn by_value(name: &'static str, kernel: Kernel) -> Row {
+    Row { name, kernel, reads_categories: true }
+}
+
+static NATIVE: LazyLock<HashMap<&str, &Row>> = LazyLock::new(|| {
+    let tables = [arithmetic::ROWS, category::ROWS, compare::ROWS, logic::ROWS, missing::ROWS, restore::ROWS];
+    tables.into_iter().flatten().map(|row| (row.name, row)).collect()
+});
+
+/// A function that maps each row to a value, whatever the other rows are.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Function {
+    /// One that the tables here or the host's know by this name.
+    Named(Box<str>),
+    /// A function of the host's that takes and gives pandas objects, and its name.
+    Foreign(Box<str>, Foreign),
+}
+
+impl From<&str> for Function {
+    fn from(name: &str) -> Self {
+        Self::Named(name.into())
+    }
+}
+
+impl Function {
+    /// What plans call it.
+    pub fn name(&self) -> &str {
+        let (Self::Named(name) | Self::Foreign(name, _)) = self;
+        name
+    }
+
+    /// The result, and whether the host had to compute it.
+    pub(crate) fn apply(&self, operands: &[Operand]) -> Result<(Operand, bool)> {
+        let is_scalar = operands.iter().all(|operand| operand.is_scalar);
+        let function = match self {
+            Self::Foreign(_, function) => Value::Foreign(function.clone()),
+            Self::Named(name) => {
+                if let Some(column) =
+                    NATIVE.get(&**name).map(|row| row.apply(operands)).transpose()?.flatten()
+                {
+                    return Ok((Operand { column, is_scalar }, false));
+                }
+                Value::from(&**name)
+            }
+        };
+        // pandas' methods need a Series to be called on, so one scalar stays a column of one row.
+        let unwrapped = operands
+            .iter()
+            .enumerate()
+            .map(|(at, operand)| u8::from(operand.is_scalar && (at > 0 || !is_scalar)));
+        let columns: Vec<&Column> = operands.iter().map(|operand| &operand.column).collect();
+        let column = column::delegate("apply", vec![function, Value::Bytes(unwrapped.collect())], &columns)?;
+        Ok((Operand { column, is_scalar }, true))
+    }
+}
+
+impl Row {
+    fn apply(&self, operands: &[Operand]) -> Result<Option<Column>> {
+        let mut columns = operands.iter().enumerate().filter(|(_, operand)| !operand.is_scalar);
+        if let (Some((at, Operand { column: Column::Coded(coded), .. })), None) =
+            (columns.next(), columns.next())
+            && self.reads_categories
+            && coded.values.kind() != Kind::Foreign
+            && (coded.role != Role::Compression || coded.values.len() < coded.codes.len())
+        {
+            // One more value stands for the missing ones, whose answer need not be missing.
+            let (codes, distinct) =
+                (coded.codes.as_primitive::<arrow_array::types::UInt32Type>(), coded.values.len() as u32);
+            let mut operands = operands.to_vec();
+            let mut rows = codes.clone();
+            operands[at].column = Column::clone(&coded.values);
+            if coded.codes.null_count() > 0 {
+                operands[at].column =
+                    column::take(&coded.values, &(0..distinct).map(Some).chain([None]).collect())?;
+                rows = codes.iter().map(|code| code.unwrap_or(distinct)).collect();
+            }
+            return (self.kernel)(&operands)?.map(|answers| column::take(&answers, &rows)).transpose();
+        }
+        (self.kernel)(operands)
+    }
+}

@@ -1,0 +1,111 @@
+//! The arguments of a row-by-row function, and the loops over them.
+
+use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use shoal_core::{Column, Numeric, Result};
+
+use crate::column::{ColumnExt, Kind, floats, with_nulls};
+
+/// A column, or one value that stands for every row.
+#[derive(Clone, Debug)]
+pub struct Operand {
+    /// The values.
+    pub column: Column,
+    /// The column is one value, or a list of them that is not lined up with the rows.
+    pub is_scalar: bool,
+}
+
+impl Operand {
+    pub(crate) fn kind(&self) -> Kind {
+        self.column.kind()
+    }
+
+    /// Its nulls, spread over `rows` rows if it is a scalar.
+    pub(crate) fn spread(&self, nulls: Option<&NullBuffer>, rows: usize) -> Option<NullBuffer> {
+        let nulls = nulls.filter(|nulls| nulls.null_count() > 0)?;
+        Some(if self.is_scalar { NullBuffer::new_null(rows) } else { nulls.clone() })
+    }
+}
+
+/// How many rows a function of these operands has.
+pub fn rows(operands: &[Operand]) -> usize {
+    operands.iter().find(|operand| !operand.is_scalar).map_or(1, |operand| operand.column.len())
+}
+
+/// The rows where no operand is missing, unless that is all of them.
+pub fn joint_validity(operands: &[Operand]) -> Result<Option<NullBuffer>> {
+    operands.iter().try_fold(None, |joint, operand| {
+        let own = operand.spread(operand.column.validity()?.as_ref(), rows(operands));
+        Ok(NullBuffer::union(joint.as_ref(), own.as_ref()))
+    })
+}
+
+/// A result that is of a nullable dtype, and missing wherever an operand is, if any operand is of one.
+pub fn masked_like(operands: &[Operand], result: Column) -> Result<Column> {
+    if !operands.iter().any(|operand| operand.column.is_masked()) {
+        return Ok(result);
+    }
+    let nulls = NullBuffer::union(joint_validity(operands)?.as_ref(), result.validity()?.as_ref());
+    with_nulls(&result.array()?, nulls).map(Column::Masked)
+}
+
+/// The type in which NumPy 2 combines two numbers. A scalar adapts to the column beside it, unless
+/// it is an integer that does not fit.
+pub fn common_numeric(left: &Operand, right: &Operand) -> Result<Option<Numeric>> {
+    Ok(match (left.kind(), right.kind()) {
+        (Kind::Bool, Kind::Number(numeric)) | (Kind::Number(numeric), Kind::Bool) => Some(numeric),
+        (Kind::Number(one), Kind::Number(other)) if left.is_scalar == right.is_scalar => {
+            Some(one.promote(other))
+        }
+        (Kind::Number(one), Kind::Number(other)) => {
+            let (scalar, weak, strong) =
+                if left.is_scalar { (left, one, other) } else { (right, other, one) };
+            match (weak.is_float(), strong.is_float()) {
+                (_, true) => Some(strong),
+                (true, false) => Some(Numeric::F64),
+                _ if weak == strong => Some(strong),
+                _ => {
+                    floats(&scalar.column)?.iter().all(|&value| strong.holds(value as i128)).then_some(strong)
+                }
+            }
+        }
+        _ => None,
+    })
+}
+
+/// Applies `combine` row by row. Either side may be one value for all rows.
+#[inline(always)]
+pub fn zip_values<A: Copy, B: Copy, R>(left: &[A], right: &[B], combine: impl Fn(A, B) -> R) -> Vec<R> {
+    match (left, right) {
+        (_, &[right]) => left.iter().map(|&left| combine(left, right)).collect(),
+        (&[left], _) => right.iter().map(|&right| combine(left, right)).collect(),
+        _ => left.iter().zip(right).map(|(&left, &right)| combine(left, right)).collect(),
+    }
+}
+
+/// [`zip_values`] into a column with no nulls.
+#[inline(always)]
+pub fn zip_numbers<T: ArrowPrimitiveType>(
+    left: &PrimitiveArray<T>,
+    right: &PrimitiveArray<T>,
+    combine: impl Fn(T::Native, T::Native) -> T::Native,
+) -> Column {
+    Column::plain(PrimitiveArray::<T>::new(zip_values(left.values(), right.values(), combine).into(), None))
+}
+
+/// Packs booleans into bits.
+pub fn pack(flags: &[bool]) -> BooleanBuffer {
+    // The multiplication gathers the low bit of each of eight bytes into the top byte.
+    let byte = |flags: &[bool; 8]| {
+        (u64::from_le_bytes(flags.map(u8::from)).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+    };
+    let (whole, rest) = flags.as_chunks();
+    let last = rest.iter().rev().fold(0, |bits, &flag| bits << 1 | u8::from(flag));
+    BooleanBuffer::new(whole.iter().map(byte).chain([last]).collect::<Vec<u8>>().into(), 0, flags.len())
+}
+
+/// The position in an array of the value for `row`, where an array of one value serves every row.
+#[inline(always)]
+pub fn at(array: &impl Array, row: usize) -> usize {
+    if array.len() == 1 { 0 } else { row }
+}

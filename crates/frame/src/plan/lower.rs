@@ -1,0 +1,220 @@
+//! Turns the frames of a computation into tasks.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use shoal_core::{Error, Lowering, Node, Plan, Port, Result, Token, TokenMap};
+
+use super::demand::{Demand, Pass, all_exprs};
+use super::{Expr, ExprKind, Feed, Rows, ScanRequest, Step};
+use crate::exec::{Branch, Layout, Pipeline, Program, Work};
+
+/// The plan of a stage that has one partition.
+pub fn plan(stage: Rows) -> Plan {
+    let demand = Demand::of([whole(&stage)], false);
+    let has_effects = demand.each_stage().any(|stage| stage.has_effects());
+    let inputs = demand.each_stage().flat_map(|stage| stage.plans().iter().cloned()).collect();
+    Arc::new(StageNode { stage, inputs, has_effects })
+}
+
+/// A plan for each partition of a stage.
+pub fn partition_plans(stage: &Rows) -> Vec<Plan> {
+    let whole = plan(stage.clone());
+    let node = |partition| {
+        Arc::new(PartitionNode { stage: stage.clone(), whole: [whole.clone()], partition }) as Plan
+    };
+    (0..stage.partitions()).map(node).collect()
+}
+
+pub fn whole(stage: &Rows) -> (Rows, BTreeSet<usize>) {
+    (stage.clone(), (0..stage.names().len()).collect())
+}
+
+struct StageNode {
+    stage: Rows,
+    inputs: Vec<Plan>,
+    has_effects: bool,
+}
+
+impl Node for StageNode {
+    fn token(&self) -> Token {
+        self.stage.token()
+    }
+
+    fn rank(&self) -> u32 {
+        self.stage.rank()
+    }
+
+    fn inputs(&self) -> &[Plan] {
+        &self.inputs
+    }
+
+    fn announce(&self, lowering: &mut Lowering) -> Result<()> {
+        lowering.has_effects |= self.has_effects;
+        lowering.planner::<Planner>().roots.push(self.stage.clone());
+        Ok(())
+    }
+
+    fn lower(&self, _: &[Port], lowering: &mut Lowering) -> Result<Port> {
+        Ok(stage_ports(&self.stage, lowering)?[0])
+    }
+}
+
+struct PartitionNode {
+    stage: Rows,
+    whole: [Plan; 1],
+    partition: usize,
+}
+
+impl Node for PartitionNode {
+    fn token(&self) -> Token {
+        self.stage.token().derive("partition", self.partition)
+    }
+
+    fn rank(&self) -> u32 {
+        self.stage.rank()
+    }
+
+    fn inputs(&self) -> &[Plan] {
+        &self.whole
+    }
+
+    fn announce(&self, _: &mut Lowering) -> Result<()> {
+        Ok(())
+    }
+
+    fn lower(&self, _: &[Port], lowering: &mut Lowering) -> Result<Port> {
+        Ok(stage_ports(&self.stage, lowering)?[self.partition])
+    }
+}
+
+/// What the frames of one computation share.
+#[derive(Default)]
+struct Planner {
+    roots: Vec<Rows>,
+    demand: Option<Rc<Demand>>,
+    stage_ports: TokenMap<Rc<[Port]>>,
+    feed_ports: HashMap<usize, Vec<Port>>,
+}
+
+fn demand(lowering: &mut Lowering) -> Rc<Demand> {
+    let optimize = lowering.options.optimize;
+    let Planner { roots, demand, .. } = lowering.planner();
+    demand.get_or_insert_with(|| Rc::new(Demand::of(roots.iter().map(whole), optimize))).clone()
+}
+
+fn stage_ports(rows: &Rows, lowering: &mut Lowering) -> Result<Rc<[Port]>> {
+    if let Some(ports) = lowering.planner::<Planner>().stage_ports.get(&rows.token()) {
+        return Ok(ports.clone());
+    }
+    let demand = demand(lowering);
+    let (Step::Stage(stage), Some(wanted)) = (rows.step(), demand.stages.get(&rows.token())) else {
+        return Err(Error::bug("a stage was not announced"));
+    };
+    let mut inputs = Vec::new();
+    for feed in wanted.feeds.clone() {
+        if !lowering.planner::<Planner>().feed_ports.contains_key(&feed) {
+            lower_pass(&demand, &demand.passes[demand.pass_of[feed]], lowering)?;
+        }
+        inputs.extend(lowering.planner::<Planner>().feed_ports.remove(&feed));
+    }
+    if !stage.plans().is_empty() {
+        inputs.push(stage.plans().iter().map(|plan| lowering.port(plan)).collect::<Result<_>>()?);
+    }
+    let ports: Rc<[Port]> = stage.lower(&wanted.outputs, inputs, &mut lowering.graph)?.into();
+    lowering.planner::<Planner>().stage_ports.insert(rows.token(), ports.clone());
+    Ok(ports)
+}
+
+/// Adds one fused task for each piece of the base, with one output for each feed.
+fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<()> {
+    let optimize = lowering.options.optimize;
+    let feeds: Vec<&Feed> = demand.feeds_of(pass).collect();
+    let (mut layout, broadcast_ports) = broadcasts(demand, &feeds, lowering)?;
+    let pushed = if optimize { demand.pushed_filters(pass)? } else { Vec::new() };
+    let after_pushed = || feeds.iter().flat_map(|feed| all_exprs(feed).skip(pushed.len()));
+    let columns = match demand.stages.get(&pass.base.token()) {
+        Some(stage) => stage.outputs.clone(),
+        None if optimize => Vec::from_iter(Expr::columns(after_pushed())),
+        None => (0..pass.base.names().len()).collect(),
+    };
+    let filter_columns: Vec<Vec<usize>> =
+        pushed.iter().map(|&filter| Vec::from_iter(Expr::columns([filter]))).collect();
+    let compile_filter = |(&filter, columns): (&&Expr, &Vec<usize>)| {
+        layout.columns.clone_from(columns);
+        Program::compile([filter], &layout)
+    };
+    let filters = pushed.iter().zip(&filter_columns).map(compile_filter).collect::<Result<_>>()?;
+
+    let mut by_rows: Vec<Vec<usize>> = Vec::new();
+    for (output, feed) in feeds.iter().enumerate() {
+        match by_rows.iter_mut().find(|outputs| feeds[outputs[0]].rows.token() == feed.rows.token()) {
+            Some(outputs) => outputs.push(output),
+            None => by_rows.push(vec![output]),
+        }
+    }
+    let compile_branch = |outputs: Vec<usize>| {
+        layout.columns.clone_from(&columns);
+        let predicates = feeds[outputs[0]].rows.predicates();
+        let sinks =
+            outputs.iter().map(|&output| (output, &feeds[output].exprs[..], feeds[output].sink.clone()));
+        Branch::compile(&predicates[pushed.len()..], sinks.collect(), &mut layout)
+    };
+    let branches = by_rows.into_iter().map(compile_branch).collect::<Result<_>>()?;
+    let name = pass.base.describe().split([' ', ':']).next().unwrap_or_default().into();
+    let work = Arc::new(Work { name, broadcasts: broadcast_ports.len(), filters, branches });
+
+    let each_alone = || (0..pass.base.partitions()).map(|partition| vec![partition]).collect();
+    let mut tasks = Vec::new();
+    if let Step::Scan(source) = pass.base.step() {
+        let groups =
+            pass.groups.clone().or_else(|| feeds.iter().any(|feed| feed.keeps_partitions).then(each_alone));
+        let request = ScanRequest {
+            columns: &columns,
+            filters: filter_columns,
+            groups: groups.as_deref(),
+            needs_true_row_numbers: source
+                .row_numbers()
+                .is_some_and(|column| demand.needs_true_row_numbers(pass, column)),
+            limit: feeds[0].limit.filter(|_| optimize && feeds[0].rows.predicates().len() == pushed.len()),
+        };
+        tasks.extend(source.scans(&request, lowering)?.into_iter().map(|scan| (Some(scan), Vec::new())));
+    } else {
+        let ports = stage_ports(&pass.base, lowering)?;
+        let groups: Vec<Vec<usize>> = pass.groups.clone().unwrap_or_else(each_alone);
+        tasks.extend(
+            groups.iter().map(|group| (None, group.iter().map(|&partition| ports[partition]).collect())),
+        );
+    }
+
+    let mut ports = vec![Vec::with_capacity(tasks.len()); feeds.len()];
+    for (scan, partitions) in tasks {
+        let inputs = [&broadcast_ports[..], &partitions].concat();
+        let outputs =
+            lowering.graph.add_many(Arc::new(Pipeline { work: work.clone(), scan }), &inputs, feeds.len());
+        ports.iter_mut().zip(outputs).for_each(|(ports, output)| ports.push(output));
+    }
+    lowering.planner::<Planner>().feed_ports.extend(pass.feeds.iter().copied().zip(ports));
+    Ok(())
+}
+
+/// The ports of the stages that the feeds broadcast from, and where each scalar is among them.
+fn broadcasts(demand: &Demand, feeds: &[&Feed], lowering: &mut Lowering) -> Result<(Layout, Vec<Port>)> {
+    let (mut layout, mut ports, mut inputs) = (Layout::default(), Vec::new(), TokenMap::new());
+    for part in Expr::parts(feeds.iter().flat_map(|feed| all_exprs(feed))) {
+        if let ExprKind::Broadcast { stage, column, .. } = part.kind() {
+            let port = stage_ports(stage, lowering)?[0];
+            let input = *inputs.entry(stage.token()).or_insert_with(|| {
+                ports.push(port);
+                ports.len() - 1
+            });
+            let position = demand.stages[&stage.token()].outputs.binary_search(column);
+            layout
+                .broadcasts
+                .insert(part.token(), (input, position.map_err(|_| Error::bug("a scalar was pruned"))?));
+        }
+    }
+    Ok((layout, ports))
+}

@@ -1,0 +1,314 @@
+//! Where a frame's rows come from.
+
+use std::sync::Arc;
+
+use shoal_core::{Column, Error, Executor, Graph, Lowering, Plan, Port, Result, Token};
+
+use super::Expr;
+use crate::exec::{Collect, Scan, Sink};
+
+/// Rows that tasks read from outside the graph.
+pub trait Source: Send + Sync {
+    /// What `explain` calls it.
+    fn describe(&self) -> String;
+
+    /// An empty column of a column's dtype, as far as that is known.
+    fn meta(&self, column: usize) -> Result<Column>;
+
+    /// Whether the dtypes of these columns are certain.
+    fn is_settled(&self, _columns: &[usize]) -> bool {
+        true
+    }
+
+    /// Makes the dtypes of these columns certain.
+    fn settle(&self, _columns: &[usize], _executor: &dyn Executor) -> Result<()> {
+        Ok(())
+    }
+
+    /// The column of row numbers, if it counts from the start of each task unless told otherwise.
+    fn row_numbers(&self) -> Option<usize> {
+        None
+    }
+
+    /// Whether its scans apply the filters of a request.
+    fn filters_rows(&self) -> bool {
+        false
+    }
+
+    /// The reading that each task does, in row order.
+    fn scans(&self, request: &ScanRequest<'_>, lowering: &mut Lowering) -> Result<Vec<Arc<dyn Scan>>>;
+}
+
+/// What one pass wants of a source.
+pub struct ScanRequest<'a> {
+    /// The columns to deliver.
+    pub columns: &'a [usize],
+    /// The columns that each filter reads. The filters apply in turn.
+    pub filters: Vec<Vec<usize>>,
+    /// The partitions that each task must read, unless the source may cut the work as it likes.
+    pub groups: Option<&'a [Vec<usize>]>,
+    /// Row numbers must count from the top of the frame.
+    pub needs_true_row_numbers: bool,
+    /// No task need deliver more rows than this.
+    pub limit: Option<usize>,
+}
+
+/// A step that must see whole partitions, and so ends one fused pass and starts the next.
+pub trait Stage: Send + Sync {
+    /// What `explain` calls it.
+    fn describe(&self) -> String;
+
+    /// An empty column of an output's dtype, as far as that is known.
+    fn meta(&self, column: usize) -> Result<Column>;
+
+    /// The outputs that it computes when `needed` are wanted, in order. By default, all.
+    fn prune(&self, _needed: &[usize]) -> Option<Vec<usize>> {
+        None
+    }
+
+    /// The passes over its inputs that it needs for these outputs.
+    fn feeds(&self, outputs: &[usize]) -> Vec<Feed>;
+
+    /// The plans of other collections that it reads.
+    fn plans(&self) -> &[Plan] {
+        &[]
+    }
+
+    /// Whether running it twice could be seen.
+    fn has_effects(&self) -> bool {
+        false
+    }
+
+    /// Adds its tasks and returns one port for each partition. `inputs` has the ports of each feed,
+    /// and last those of the plans.
+    fn lower(&self, outputs: &[usize], inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>>;
+}
+
+/// Expressions over some rows, streamed into a sink.
+#[derive(Clone)]
+pub struct Feed {
+    pub rows: Rows,
+    pub exprs: Vec<Expr>,
+    pub sink: Arc<dyn Sink>,
+    /// There must be one port for each partition.
+    pub keeps_partitions: bool,
+    /// The stage resolves row numbers that count from the start of each port.
+    pub renumbers: bool,
+    /// No port need have more rows than this.
+    pub limit: Option<usize>,
+}
+
+impl Feed {
+    /// A feed that may be cut into any number of ports.
+    pub fn new(rows: &Rows, exprs: Vec<Expr>, sink: impl Sink + 'static) -> Self {
+        Self {
+            rows: rows.clone(),
+            exprs,
+            sink: Arc::new(sink),
+            keeps_partitions: false,
+            renumbers: false,
+            limit: None,
+        }
+    }
+
+    /// One table for each partition.
+    pub fn partitions(rows: &Rows, exprs: Vec<Expr>) -> Self {
+        Self { keeps_partitions: true, ..Self::new(rows, exprs, Collect::ALL) }
+    }
+
+    pub fn rank(&self) -> u32 {
+        self.exprs.iter().map(Expr::rank).fold(self.rows.rank(), u32::max)
+    }
+}
+
+/// A set of rows, divided into partitions. Cloning is cheap.
+#[derive(Clone)]
+pub struct Rows(Arc<Node>);
+
+struct Node {
+    step: Step,
+    token: Token,
+    /// Rows of one lineage have their partitions cut at the same places.
+    lineage: Token,
+    partitions: usize,
+    names: Arc<[Arc<str>]>,
+    rank: u32,
+    /// Greater than the depth of anything that it reads.
+    depth: u32,
+}
+
+/// How a stage's output is divided.
+pub enum Partitions<'a> {
+    /// Each partition comes from the same one of these rows.
+    Like(&'a Rows),
+    New(usize),
+}
+
+pub enum Step {
+    Scan(Arc<dyn Source>),
+    Stage(Arc<dyn Stage>),
+    Filter(Rows, Expr),
+    /// Each partition is these of the input's, joined.
+    Regroup(Rows, Vec<Vec<usize>>),
+}
+
+impl Rows {
+    pub fn scan(source: Arc<dyn Source>, token: Token, names: Vec<Arc<str>>, partitions: usize) -> Self {
+        Self(Arc::new(Node {
+            step: Step::Scan(source),
+            token,
+            lineage: token,
+            partitions,
+            names: names.into(),
+            rank: 0,
+            depth: 0,
+        }))
+    }
+
+    /// A stage with named outputs. `settings` names whatever it depends on besides its inputs.
+    pub fn stage(
+        stage: impl Stage + 'static,
+        settings: Token,
+        names: Vec<Arc<str>>,
+        partitions: Partitions<'_>,
+    ) -> Result<Self> {
+        let feeds = stage.feeds(&(0..names.len()).collect::<Vec<_>>());
+        let feed_tokens =
+            |feed: &Feed| (feed.rows.token(), feed.exprs.iter().map(Expr::token).collect::<Vec<_>>());
+        let plan_tokens: Vec<_> = stage.plans().iter().map(|plan| plan.token()).collect();
+        let token = Token::of(&(settings, feeds.iter().map(feed_tokens).collect::<Vec<_>>(), plan_tokens))?;
+        let rank = feeds
+            .iter()
+            .map(Feed::rank)
+            .chain(stage.plans().iter().map(|plan| plan.rank()))
+            .max()
+            .unwrap_or(0)
+            + 1;
+        let depths =
+            feeds.iter().flat_map(|feed| feed.exprs.iter().map(Expr::depth).chain([feed.rows.depth()]));
+        let depth = depths.max().unwrap_or(0) + 1;
+        let (lineage, partitions) = match partitions {
+            Partitions::Like(rows) => (rows.0.lineage, rows.partitions()),
+            Partitions::New(count) => (token, count),
+        };
+        Ok(Self(Arc::new(Node {
+            step: Step::Stage(Arc::new(stage)),
+            token,
+            lineage,
+            partitions,
+            names: names.into(),
+            rank,
+            depth,
+        })))
+    }
+
+    pub fn filter(&self, predicate: Expr) -> Result<Self> {
+        let token = Token::of(&("filter", self.token(), predicate.token()))?;
+        let (rank, depth) = (self.rank().max(predicate.rank()), self.depth().max(predicate.depth()) + 1);
+        let step = Step::Filter(self.clone(), predicate);
+        Ok(Self(Arc::new(Node { step, token, rank, depth, names: self.0.names.clone(), ..*self.0 })))
+    }
+
+    pub fn regroup(&self, groups: Vec<Vec<usize>>) -> Result<Self> {
+        if groups.is_empty() || groups.iter().flatten().any(|&partition| partition >= self.partitions()) {
+            return Err(Error::InvalidArgument(format!(
+                "choose one or more of the {} partitions",
+                self.partitions()
+            )));
+        }
+        let (token, lineage) =
+            (Token::of(&("regroup", self.token(), &groups))?, Token::of(&(self.0.lineage, &groups))?);
+        let (partitions, step) = (groups.len(), Step::Regroup(self.clone(), groups));
+        let (names, depth) = (self.0.names.clone(), self.depth() + 1);
+        Ok(Self(Arc::new(Node { step, token, lineage, partitions, names, depth, rank: self.rank() })))
+    }
+
+    pub fn step(&self) -> &Step {
+        &self.0.step
+    }
+
+    pub fn token(&self) -> Token {
+        self.0.token
+    }
+
+    pub fn partitions(&self) -> usize {
+        self.0.partitions
+    }
+
+    /// The names of its base's columns, for `explain`.
+    pub fn names(&self) -> &[Arc<str>] {
+        &self.0.names
+    }
+
+    pub fn rank(&self) -> u32 {
+        self.0.rank
+    }
+
+    pub fn depth(&self) -> u32 {
+        self.0.depth
+    }
+
+    /// Every column of a source or a stage.
+    pub fn columns(&self) -> Vec<Expr> {
+        (0..self.names().len()).map(|column| Expr::column(self, column)).collect()
+    }
+
+    /// These rows, those that they were picked from, and so on down to a source or a stage.
+    pub fn ancestry(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |rows| match rows.step() {
+            Step::Filter(input, _) | Step::Regroup(input, _) => Some(input),
+            Step::Scan(_) | Step::Stage(_) => None,
+        })
+    }
+
+    pub fn base(&self) -> &Self {
+        self.ancestry().last().unwrap_or(self)
+    }
+
+    /// The filters between the base and these rows, in the order that they apply.
+    pub fn predicates(&self) -> Vec<&Expr> {
+        let mut predicates = Vec::new();
+        for rows in self.ancestry() {
+            if let Step::Filter(_, predicate) = rows.step() {
+                predicates.push(predicate);
+            }
+        }
+        predicates.reverse();
+        predicates
+    }
+
+    /// For each partition, the base's partitions that it is made of, unless they are the same.
+    pub fn groups(&self) -> Option<Vec<Vec<usize>>> {
+        self.ancestry().fold(None, |outer, rows| match (outer, rows.step()) {
+            (None, Step::Regroup(_, groups)) => Some(groups.clone()),
+            (Some(outer), Step::Regroup(_, inner)) => Some(
+                outer
+                    .iter()
+                    .map(|group| group.iter().flat_map(|&member| inner[member].clone()).collect())
+                    .collect(),
+            ),
+            (outer, _) => outer,
+        })
+    }
+
+    pub fn is_cut_like(&self, other: &Self) -> bool {
+        self.0.lineage == other.0.lineage || self.partitions() == 1 && other.partitions() == 1
+    }
+
+    /// What `explain` calls its base. The event log uses the first word.
+    pub fn describe(&self) -> String {
+        match self.step() {
+            Step::Scan(source) => source.describe(),
+            Step::Stage(stage) => stage.describe(),
+            Step::Filter(..) | Step::Regroup(..) => self.base().describe(),
+        }
+    }
+
+    pub fn meta(&self, column: usize) -> Result<Column> {
+        match self.step() {
+            Step::Scan(source) => source.meta(column),
+            Step::Stage(stage) => stage.meta(column),
+            Step::Filter(..) | Step::Regroup(..) => self.base().meta(column),
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The steps that must see whole partitions.
+
+mod aggregate;
+mod cells;
+mod gather;
+mod given;
+mod map;
+mod quantiles;
+mod zip;
+
+pub use aggregate::{Grouping, Order, aggregate};
+pub use cells::{cells, one_row};
+pub use gather::{Gathered, gather};
+pub use given::{given, materialize};
+pub use map::map;
+pub use quantiles::quantiles;
+use shoal_core::{Batch, Result, Value};
+pub use zip::{Side, zip};
+
+use crate::column::concat_batches;
+
+/// The rows of some tables, as one batch.
+fn joined(tables: impl IntoIterator<Item = Value>) -> Result<Batch> {
+    let mut batches = Vec::new();
+    for table in tables {
+        batches.append(&mut table.into_table()?.batches);
+    }
+    concat_batches(&batches)
+}
+
+fn pick<T: Clone>(items: &[T], positions: &[usize]) -> Vec<T> {
+    positions.iter().map(|&position| items[position].clone()).collect()
+}

@@ -1,0 +1,180 @@
+//! Columns to and from their parts, which `shoal.dataframe._convert` builds pandas arrays from.
+//!
+//! A column's parts are a NumPy array, or a tuple that starts with the name of its form.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, Int64Array, PrimitiveArray};
+use arrow_buffer::NullBuffer;
+use arrow_schema::TimeUnit;
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use shoal::core::{Batch, Column, Error, Numeric, Role, with_numeric};
+use shoal::frame::column::{
+    ColumnExt, Kind, coded, concat_batches, slice_batch, temporal, ticks, with_nulls,
+};
+
+use crate::arrow_c::{self, Exported};
+use crate::error::Result;
+use crate::host::{foreign, object};
+
+const UNITS: [(TimeUnit, &str); 4] = [
+    (TimeUnit::Second, "s"),
+    (TimeUnit::Millisecond, "ms"),
+    (TimeUnit::Microsecond, "us"),
+    (TimeUnit::Nanosecond, "ns"),
+];
+const NAT: i64 = i64::MIN;
+
+/// Rows in the engine's form.
+#[pyclass(frozen, module = "shoal._engine")]
+pub struct Table(Mutex<shoal::core::Table>);
+
+impl From<shoal::core::Table> for Table {
+    fn from(table: shoal::core::Table) -> Self {
+        Self(Mutex::new(table))
+    }
+}
+
+impl Table {
+    fn lock(&self) -> MutexGuard<'_, shoal::core::Table> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn share(&self) -> shoal::core::Table {
+        self.lock().clone()
+    }
+
+    pub fn batch(&self) -> Result<Batch> {
+        Ok(concat_batches(&self.share().batches)?)
+    }
+}
+
+#[pymethods]
+impl Table {
+    /// Copies what is mutable, so that later changes to it do not show.
+    #[new]
+    fn new(columns: Vec<Bound<'_, PyAny>>) -> Result<Self> {
+        Ok(shoal::core::Table::from(Batch::new(columns.iter().map(import).collect::<Result<_>>()?)).into())
+    }
+
+    fn __len__(&self) -> usize {
+        self.lock().rows()
+    }
+
+    fn slices(&self, bounds: Vec<(usize, usize)>) -> Result<Vec<Self>> {
+        let batch = self.batch()?;
+        bounds
+            .into_iter()
+            .map(|(start, stop)| Ok(shoal::core::Table::from(slice_batch(&batch, start..stop)?).into()))
+            .collect()
+    }
+
+    /// Empties the table into its columns' parts. A buffer that nothing else holds is not copied.
+    fn take_columns<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyAny>>> {
+        let mut batches = std::mem::take(&mut self.lock().batches);
+        let batch =
+            if batches.len() == 1 { batches.remove(0) } else { py.detach(move || concat_batches(&batches))? };
+        batch.columns.into_iter().map(|column| export(py, column)).collect()
+    }
+}
+
+fn export(py: Python<'_>, column: Column) -> Result<Bound<'_, PyAny>> {
+    let kind = column.kind();
+    Ok(match column {
+        Column::Range(range) => ("range", range.start, range.end).into_bound_py_any(py)?,
+        Column::Foreign(array, len) => ("foreign", object(py, &array)?, len).into_bound_py_any(py)?,
+        Column::Coded(coded) if kind == Kind::Category => {
+            let codes = coded.codes.as_primitive::<arrow_array::types::UInt32Type>().iter();
+            let codes: Vec<i32> = codes.map(|code| code.map_or(-1, |code| code as i32)).collect();
+            let categories = export(py, Column::clone(&coded.values))?;
+            ("category", codes.into_pyarray(py), categories, coded.role == Role::OrderedCategories)
+                .into_bound_py_any(py)?
+        }
+        Column::Coded(_) => export(py, column.expanded()?)?,
+        Column::Masked(array) => {
+            let mask: Vec<bool> = (0..array.len()).map(|row| array.is_null(row)).collect();
+            ("masked", export(py, Column::Plain(array))?, mask.into_pyarray(py)).into_bound_py_any(py)?
+        }
+        Column::Plain(array) => match kind {
+            Kind::Bool => array.as_boolean().values().iter().collect::<Vec<_>>().into_pyarray(py).into_any(),
+            Kind::Number(numeric) => with_numeric!(numeric, T => {
+                let values = array.as_primitive::<T>().values().clone();
+                drop(array);
+                Vec::from(values).into_pyarray(py).into_any()
+            }),
+            Kind::Timestamp(unit, _) | Kind::Duration(unit) => {
+                let (_, ticks, nulls) = ticks(&Column::Plain(array))?.into_parts();
+                let mut ticks = Vec::from(ticks);
+                nulls
+                    .iter()
+                    .for_each(|nulls| (!nulls.inner()).set_indices().for_each(|row| ticks[row] = NAT));
+                let (form, zone) = if let Kind::Timestamp(_, zone) = &kind {
+                    ("timestamp", zone.as_deref())
+                } else {
+                    ("duration", None)
+                };
+                (form, ticks.into_pyarray(py), UNITS[unit as usize].1, zone).into_bound_py_any(py)?
+            }
+            Kind::Text | Kind::Category | Kind::Foreign => {
+                ("arrow", Exported(array)).into_bound_py_any(py)?
+            }
+        },
+    })
+}
+
+fn copy_of<T: Element + Copy>(array: &Bound<'_, PyAny>) -> Option<Vec<T>> {
+    Some(array.cast::<PyArray1<T>>().ok()?.try_readonly().ok()?.as_array().to_vec())
+}
+
+fn required<T>(part: Option<T>) -> Result<T> {
+    Ok(part.ok_or_else(|| Error::bug("a column's part has the wrong type"))?)
+}
+
+fn import_numpy(array: &Bound<'_, PyAny>) -> Result<ArrayRef> {
+    let numbers = Numeric::ALL.into_iter().rev().find_map(|numeric| {
+        with_numeric!(numeric, T => copy_of(array).map(|values| Arc::new(PrimitiveArray::<T>::new(values.into(), None)) as ArrayRef))
+    });
+    required(
+        numbers
+            .or_else(|| copy_of::<bool>(array).map(|flags| Arc::new(BooleanArray::from(flags)) as ArrayRef)),
+    )
+}
+
+fn import(parts: &Bound<'_, PyAny>) -> Result<Column> {
+    let Ok(parts) = parts.cast::<PyTuple>() else { return import_numpy(parts).map(Column::Plain) };
+    let part = |position| parts.get_item(position);
+    let valid_where = |flags: NullBuffer| Some(flags).filter(|flags| flags.null_count() > 0);
+    Ok(match part(0)?.extract::<&str>()? {
+        "range" => Column::Range(part(1)?.extract()?..part(2)?.extract()?),
+        "foreign" => Column::Foreign(foreign(part(1)?.unbind()), part(2)?.extract()?),
+        "arrow" => Column::Plain(arrow_c::import(&part(1)?)?),
+        "masked" => {
+            let nulls = valid_where(
+                required(copy_of::<bool>(&part(2)?))?.iter().map(|is_missing| !is_missing).collect(),
+            );
+            Column::Masked(with_nulls(&import_numpy(&part(1)?)?, nulls)?)
+        }
+        "category" => {
+            let codes = required(copy_of::<i32>(&part(1)?))?
+                .into_iter()
+                .map(|code| u32::try_from(code).ok())
+                .collect();
+            let role = if part(3)?.is_truthy()? { Role::OrderedCategories } else { Role::Categories };
+            coded(codes, Arc::new(import(&part(2)?)?), role)
+        }
+        form => {
+            let (ticks, unit_name) = (required(copy_of::<i64>(&part(1)?))?, part(2)?.extract::<String>()?);
+            let unit = required(UNITS.into_iter().find(|unit| unit.1 == unit_name))?.0;
+            let zone = part(3)?.extract::<Option<String>>()?.map(Arc::from);
+            let nulls = valid_where(ticks.iter().map(|&tick| tick != NAT).collect());
+            temporal(
+                &Int64Array::new(ticks.into(), nulls),
+                &if form == "duration" { Kind::Duration(unit) } else { Kind::Timestamp(unit, zone) },
+            )?
+        }
+    })
+}

@@ -1,0 +1,307 @@
+//! Frames and expressions. Labels stay in Python; the names here are for `explain`.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
+use shoal::core::Error;
+use shoal::frame::column::{ColumnExt, Kind};
+use shoal::frame::{self, Alignment, Function, Grouping, Order, PartitionCall, Request, Statistic};
+
+use crate::columns::Table;
+use crate::compute::{Executor, Plan};
+use crate::error::Result;
+use crate::host::foreign;
+use crate::task::Converter;
+
+/// A column computed row by row, or a scalar.
+#[pyclass(frozen, from_py_object, module = "shoal._engine")]
+#[derive(Clone)]
+pub struct Expr(pub frame::Expr);
+
+fn exprs(exprs: Vec<Expr>) -> Vec<frame::Expr> {
+    exprs.into_iter().map(|expr| expr.0).collect()
+}
+
+fn wrapped(exprs: &[frame::Expr]) -> Vec<Expr> {
+    exprs.iter().cloned().map(Expr).collect()
+}
+
+fn shared(names: Vec<String>) -> Vec<Arc<str>> {
+    names.into_iter().map(Arc::from).collect()
+}
+
+#[pymethods]
+impl Expr {
+    /// A constant from a plain Python value, unless it needs converting to a column first.
+    #[staticmethod]
+    fn plain(value: &Bound<'_, PyAny>) -> Option<Self> {
+        let expr = if value.is_exact_instance_of::<PyBool>() {
+            value.extract::<bool>().ok()?.into()
+        } else if value.is_exact_instance_of::<PyInt>() {
+            value.extract::<i64>().ok()?.into()
+        } else if value.is_exact_instance_of::<PyFloat>() {
+            value.extract::<f64>().ok()?.into()
+        } else {
+            value.cast_exact::<PyString>().ok()?.to_str().ok()?.into()
+        };
+        Some(Self(expr))
+    }
+
+    /// A constant from a table of one column.
+    #[staticmethod]
+    fn literal(table: &Table) -> Result<Self> {
+        Ok(Self(frame::Expr::literal(table.batch()?.columns.remove(0))?))
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (name, arguments, function=None))]
+    fn call(name: &str, arguments: Vec<Self>, function: Option<Py<PyAny>>) -> Result<Self> {
+        let function = function
+            .map_or_else(|| name.into(), |function| Function::Foreign(name.into(), foreign(function)));
+        Ok(Self(frame::Expr::call(function, exprs(arguments))?))
+    }
+
+    #[getter]
+    fn is_scalar(&self) -> bool {
+        self.0.is_scalar()
+    }
+
+    /// What it holds, as far as that is known, without the cost of building a pandas dtype.
+    #[getter]
+    fn kind(&self) -> Result<&'static str> {
+        Ok(match self.0.dtype()? {
+            Kind::Bool => "bool",
+            Kind::Number(numeric) => {
+                if numeric.is_float() {
+                    "float"
+                } else {
+                    "integer"
+                }
+            }
+            Kind::Text => "text",
+            Kind::Timestamp(..) => "timestamp",
+            Kind::Duration(_) => "duration",
+            Kind::Category => "category",
+            Kind::Foreign => "foreign",
+        })
+    }
+
+    #[getter]
+    fn is_masked(&self) -> Result<bool> {
+        Ok(self.0.meta()?.is_masked())
+    }
+
+    fn meta(&self) -> Result<Table> {
+        Ok(shoal::core::Table::from(self.0.meta()?).into())
+    }
+}
+
+/// A column's name, the column, and a statistic's name, parameter, `skipna` and `min_count`.
+type RequestFields = (String, Expr, (String, Option<f64>, bool, i64));
+
+fn requests(requests: Vec<RequestFields>) -> Vec<Request> {
+    let request = |(name, column, (statistic, parameter, skipna, min_count)): RequestFields| {
+        let plain = parameter
+            .map_or_else(|| Statistic::new(&statistic), |parameter| Statistic::with(&statistic, parameter));
+        (name.into(), column.0, Statistic { propagates_missing: !skipna, min_count, ..plain })
+    };
+    requests.into_iter().map(request).collect()
+}
+
+fn grouping(dropna: bool, order: &str) -> Result<Grouping> {
+    let order = match order {
+        "first-seen" => Order::FirstSeen,
+        "key" => Order::ByKey,
+        "ascending" => Order::Ascending,
+        "descending" => Order::Descending,
+        _ => return Err(Error::bug("an unknown order").into()),
+    };
+    Ok(Grouping { drops_missing: dropna, order })
+}
+
+/// Rows, with an index and columns that are expressions over them.
+#[pyclass(frozen, module = "shoal._engine")]
+pub struct Frame(pub frame::Frame);
+
+fn frames(frames: &[PyRef<'_, Frame>]) -> Vec<frame::Frame> {
+    frames.iter().map(|frame| frame.0.clone()).collect()
+}
+
+#[pymethods]
+impl Frame {
+    #[staticmethod]
+    fn from_tables(tables: Vec<PyRef<'_, Table>>, levels: usize, names: Vec<String>) -> Self {
+        Self(frame::Frame::from_tables(
+            tables.iter().map(|table| table.share()).collect(),
+            levels,
+            shared(names),
+        ))
+    }
+
+    #[staticmethod]
+    fn from_tasks(
+        tasks: Vec<Bound<'_, PyAny>>,
+        meta: &Table,
+        levels: usize,
+        names: Vec<String>,
+    ) -> Result<Self> {
+        let mut converter = Converter::default();
+        let plans = tasks.iter().map(|task| converter.plan(task)).collect::<Result<_>>()?;
+        Ok(Self(frame::Frame::from_plans(plans, meta.batch()?, levels, shared(names))?))
+    }
+
+    #[staticmethod]
+    fn from_scalars(labels: &Table, names: Vec<String>, columns: Vec<Vec<Expr>>) -> Result<Self> {
+        let columns = shared(names).into_iter().zip(columns.into_iter().map(exprs)).collect();
+        Ok(Self(frame::Frame::from_scalars(labels.batch()?, columns)?))
+    }
+
+    #[staticmethod]
+    fn of_scalar(scalar: Expr) -> Result<Self> {
+        Ok(Self(frame::Frame::of_scalar(scalar.0)?))
+    }
+
+    #[staticmethod]
+    fn align(operands: Vec<PyRef<'_, Self>>, outer: bool) -> Result<Vec<Self>> {
+        let alignment = if outer { Alignment::Outer } else { Alignment::Left };
+        Ok(frame::Frame::align(&frames(&operands), alignment)?.into_iter().map(Self).collect())
+    }
+
+    #[staticmethod]
+    fn map_partitions(
+        operands: Vec<PyRef<'_, Self>>,
+        name: String,
+        function: Py<PyAny>,
+        meta: &Table,
+        levels: usize,
+        names: Vec<String>,
+        has_effects: bool,
+    ) -> Result<Self> {
+        let call = PartitionCall {
+            name,
+            function: foreign(function),
+            meta: meta.batch()?,
+            levels,
+            names: shared(names),
+            has_effects,
+        };
+        Ok(Self(frame::Frame::map_partitions(&frames(&operands), call)?))
+    }
+
+    #[getter]
+    fn index(&self) -> Vec<Expr> {
+        wrapped(self.0.index())
+    }
+
+    #[getter]
+    fn columns(&self) -> Vec<Expr> {
+        wrapped(self.0.columns())
+    }
+
+    #[getter]
+    fn names(&self) -> Vec<&str> {
+        self.0.names().iter().map(AsRef::as_ref).collect()
+    }
+
+    #[getter]
+    fn npartitions(&self) -> usize {
+        self.0.partitions()
+    }
+
+    #[getter]
+    fn token(&self) -> Result<u128> {
+        Ok(self.0.token()?.into())
+    }
+
+    fn column(&self, position: usize) -> Option<Expr> {
+        self.0.columns().get(position).cloned().map(Expr)
+    }
+
+    fn unknown_column(&self, name: &str) -> String {
+        self.0.unknown_column(name).to_string()
+    }
+
+    fn select(&self, names: Vec<String>, columns: Vec<Expr>) -> Result<Self> {
+        Ok(Self(self.0.select(shared(names).into_iter().zip(exprs(columns)))?))
+    }
+
+    fn with_index(&self, index: Vec<Expr>) -> Result<Self> {
+        Ok(Self(self.0.with_index(exprs(index))?))
+    }
+
+    fn filter(&self, predicate: Expr) -> Result<Self> {
+        Ok(Self(self.0.filter(predicate.0)?))
+    }
+
+    fn regroup(&self, groups: Vec<Vec<usize>>) -> Result<Self> {
+        Ok(Self(self.0.regroup(groups)?))
+    }
+
+    fn head(&self, rows: usize) -> Result<Self> {
+        Ok(Self(self.0.head(rows)?))
+    }
+
+    fn size(&self) -> Result<Expr> {
+        Ok(Expr(self.0.size()?))
+    }
+
+    fn reduce(&self, items: Vec<RequestFields>) -> Result<Vec<Expr>> {
+        Ok(wrapped(&self.0.reduce(&requests(items))?))
+    }
+
+    fn group_by(
+        &self,
+        keys: Vec<(String, Expr)>,
+        items: Vec<RequestFields>,
+        dropna: bool,
+        order: &str,
+    ) -> Result<Self> {
+        let keys = keys.into_iter().map(|(name, key)| (name.into(), key.0)).collect();
+        Ok(Self(self.0.group_by(keys, &requests(items), grouping(dropna, order)?)?))
+    }
+
+    fn value_counts(&self, dropna: bool, order: &str) -> Result<Self> {
+        Ok(Self(self.0.value_counts(grouping(dropna, order)?)?))
+    }
+
+    fn categorize(&self, name: &str, column: Expr) -> Result<Expr> {
+        Ok(Expr(self.0.categorize(name.into(), column.0)?))
+    }
+
+    fn describe(&self, quantiles: Vec<(String, f64)>) -> Result<Self> {
+        Ok(Self(self.0.describe(&quantiles)?))
+    }
+
+    fn meta(&self) -> Result<Table> {
+        Ok(shoal::core::Table::from(self.0.meta()?).into())
+    }
+
+    fn is_settled(&self) -> Result<bool> {
+        Ok(self.0.is_settled()?)
+    }
+
+    fn has_effects(&self) -> Result<bool> {
+        Ok(self.0.has_effects()?)
+    }
+
+    fn settle(&self, py: Python<'_>, executor: &Executor) -> Result<()> {
+        Ok(py.detach(|| self.0.settle(&executor.0))?)
+    }
+
+    fn plan(&self) -> Result<Plan> {
+        Ok(Plan(self.0.plan()?))
+    }
+
+    fn plan_of_partitions(&self) -> Result<Plan> {
+        Ok(Plan(self.0.plan_of_partitions()?))
+    }
+
+    fn partition_plans(&self) -> Result<Vec<Plan>> {
+        Ok(self.0.partition_plans()?.into_iter().map(Plan).collect())
+    }
+
+    fn explain(&self) -> Result<String> {
+        Ok(self.0.explain()?)
+    }
+}

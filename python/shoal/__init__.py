@@ -1,0 +1,18 @@
+"""Dask's API on a Rust engine."""
+
+from shoal import config, utils
+from shoal._engine import VERSION as __version__
+from shoal.base import compute, is_dask_collection, persist
+from shoal.delayed import delayed
+from shoal.tokenize import tokenize
+
+__all__ = [
+    "__version__",
+    "compute",
+    "config",
+    "delayed",
+    "is_dask_collection",
+    "persist",
+    "tokenize",
+    "utils",
+]

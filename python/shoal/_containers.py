@@ -1,0 +1,78 @@
+"""Takes containers apart to find the lazy values in them, and puts them together again."""
+
+from __future__ import annotations
+
+import sys
+
+from shoal._engine import Task
+
+TYPE_CHECKING = False  # Importing `typing` would slow down `import shoal`.
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
+    from typing import Any
+
+    Parts = tuple[Callable[..., Any], Collection[Any]]
+
+# Reading one of these loses nothing. Any other iterator is left for the task to read.
+_REPLAYABLE = (type(iter([])), type(iter(())), type(iter(set())))
+
+
+class _Rebuild:
+    """Calls `build(*details, items)` with the items that it is called with."""
+
+    def __init__(self, build: Callable[..., Any], *details: object) -> None:
+        self.build, self.details = build, details
+
+    def __call__(self, *items: object) -> object:
+        return self.build(*self.details, items)
+
+
+def _mapping(kind: Callable[..., Any], details: tuple[object, ...], items: tuple[object, ...]) -> object:
+    half = len(items) // 2
+    return kind(*details, zip(items[:half], items[half:], strict=True))
+
+
+def _dataclass(original: object, names: list[str], items: tuple[object, ...]) -> object:
+    import copy
+
+    # Not through `__init__`, which may have its own arguments or work that must not be done twice.
+    rebuilt = copy.copy(original)
+    for name, item in zip(names, items, strict=True):
+        object.__setattr__(rebuilt, name, item)
+    return rebuilt
+
+
+_SEQUENCES = {kind: _Rebuild(kind) for kind in (list, tuple, set, frozenset)}
+
+
+def parts(container: Any) -> Parts | None:
+    """A function that rebuilds a container from its items, and the items. None for anything else."""
+    kind = type(container)
+    if kind in _SEQUENCES:
+        return _SEQUENCES[kind], container
+    if isinstance(container, dict):
+        collections = sys.modules.get("collections")
+        if kind is dict or (collections and kind in (collections.OrderedDict, collections.defaultdict)):
+            details = (container.default_factory,) if hasattr(container, "default_factory") else ()
+            return _Rebuild(_mapping, kind, details), [*container, *container.values()]
+    elif kind is slice:
+        return slice, (container.start, container.stop, container.step)
+    elif isinstance(container, tuple) and hasattr(kind, "_make"):
+        return _Rebuild(kind._make), container
+    elif hasattr(kind, "__dataclass_fields__"):
+        import dataclasses
+
+        names = [field.name for field in dataclasses.fields(container) if hasattr(container, field.name)]
+        return _Rebuild(_dataclass, container, names), [getattr(container, name) for name in names]
+    return None
+
+
+def argument_parts(argument: Any) -> Task | Parts | None:
+    """What the engine needs to know of an argument that may be, or may hold, a lazy value."""
+    kind = type(argument)
+    if hasattr(kind, "__shoal_task__"):
+        task: Task = argument.__shoal_task__()
+        return task
+    if kind in _REPLAYABLE:
+        return Task(iter, "iter", (list(argument),), internal=True)
+    return parts(argument)

@@ -1,0 +1,28 @@
+"""Chooses where a computation runs."""
+
+from __future__ import annotations
+
+from shoal import config
+from shoal._engine import Executor
+from shoal.utils import parse_bytes
+
+_THREADS = ("threads", "threading")
+_CALLER = ("synchronous", "sync", "single-threaded")
+_SERIALIZING = "serializing"
+
+
+def get_executor(scheduler: str | None = None, num_workers: int | None = None) -> Executor:
+    """The executor that these arguments name, or else the settings."""
+    name = config.get("scheduler", None, override_with=scheduler) or "threads"
+    if name not in (*_THREADS, *_CALLER, _SERIALIZING):
+        raise ValueError(f"scheduler must be 'threads' or 'synchronous', not {name!r}")
+    workers = config.get("num_workers", None, override_with=num_workers)
+    if workers is not None and (not hasattr(workers, "__index__") or workers < 1):
+        raise ValueError(f"num_workers must be a positive integer, not {workers!r}")
+    limit = config.get("memory-limit", None)
+    return Executor(
+        workers=workers,
+        on_caller=name in _CALLER,
+        serialize=name == _SERIALIZING,
+        memory_limit=None if limit is None else parse_bytes(limit),
+    )

@@ -1,0 +1,145 @@
+"""`compute` and `persist`, for any mix of lazy values."""
+
+from __future__ import annotations
+
+from shoal._containers import parts
+from shoal._executor import get_executor
+from shoal.tokenize import normalize_token, tokenize
+
+TYPE_CHECKING = False  # Importing `typing` would slow down `import shoal`.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Self
+
+    from shoal._engine import Plan, Task
+
+    # What to run, and what to make of its value.
+    Request = tuple[Task | Plan, Callable[[Any], Any] | None]
+
+__all__ = ["Lazy", "compute", "is_dask_collection", "normalize_token", "persist", "tokenize"]
+
+
+class Lazy:
+    """A value that is computed on request."""
+
+    __slots__ = ()
+
+    def __shoal_compute__(self) -> Request:
+        raise NotImplementedError
+
+    def __shoal_persist__(self) -> Request:
+        raise NotImplementedError
+
+    def compute(self, **options: Any) -> Any:
+        """Run the work and return its result. The options are those of `shoal.compute`."""
+        return compute(self, traverse=False, **options)[0]
+
+    def persist(self, **options: Any) -> Self:
+        """Run the work and return a lazy value like this one that holds the result in memory."""
+        persisted: Self = persist(self, traverse=False, **options)[0]
+        return persisted
+
+
+def is_dask_collection(x: object) -> bool:
+    """Whether `x` is one of Shoal's lazy values."""
+    return isinstance(x, Lazy)
+
+
+def compute(
+    *args: Any,
+    traverse: bool = True,
+    optimize_graph: bool = True,
+    scheduler: str | None = None,
+    num_workers: int | None = None,
+) -> tuple[Any, ...]:
+    """Return the arguments with every lazy value in them replaced by its result.
+
+    All are computed in one graph, so the work that they share is done once.
+
+    Parameters
+    ----------
+    traverse
+        Whether to look inside lists, tuples, sets, dicts, dataclasses and iterators.
+    optimize_graph
+        Whether to prune columns, push filters down and share scans.
+    scheduler
+        "threads" (the default), or "synchronous" to run every task on the calling thread.
+    num_workers
+        The most tasks to run at once. By default one for each core, and more while tasks only wait.
+    """
+    return _run(args, "__shoal_compute__", traverse, optimize_graph, scheduler, num_workers)
+
+
+def persist(
+    *args: Any,
+    traverse: bool = True,
+    optimize_graph: bool = True,
+    scheduler: str | None = None,
+    num_workers: int | None = None,
+) -> tuple[Any, ...]:
+    """As `compute`, but each result stays inside a lazy value of the kind that it came from."""
+    return _run(args, "__shoal_persist__", traverse, optimize_graph, scheduler, num_workers)
+
+
+def _run(
+    args: tuple[Any, ...],
+    method: str,
+    traverse: bool,
+    optimize: bool,
+    scheduler: str | None,
+    num_workers: int | None,
+) -> tuple[Any, ...]:
+    executor = get_executor(scheduler, num_workers)
+    found: dict[int, Lazy] = {}
+    shapes = [_shape(arg, found, [] if traverse else None) for arg in args]
+    if not found:
+        return tuple(_fill(shape, {}) for shape in shapes)
+    requests: list[Request] = [getattr(lazy, method)() for lazy in found.values()]
+    values = executor.compute([root for root, _ in requests], optimize)
+    results = {
+        address: finish(value) if finish else value
+        for address, (_, finish), value in zip(found, requests, values, strict=True)
+    }
+    return tuple([_fill(shape, results) for shape in shapes])
+
+
+class _Container:
+    """A container that holds lazy values, taken apart."""
+
+    def __init__(self, rebuild: Callable[..., Any], items: list[Any]) -> None:
+        self.rebuild, self.items = rebuild, items
+
+
+class _Untouched:
+    """A container that holds none, or that was not searched."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
+def _shape(value: Any, found: dict[int, Lazy], searching: list[int] | None) -> Any:
+    """Add the lazy values in `value` to `found`, and return what `_fill` rebuilds it from."""
+    if isinstance(value, Lazy):
+        found[id(value)] = value
+        return value
+    if searching is None or id(value) in searching:
+        return _Untouched(value)
+    # A file is an iterator too, but reading it would be a surprise.
+    if hasattr(type(value), "__next__") and not hasattr(value, "read"):
+        value = list(value)
+    if (taken_apart := parts(value)) is None:
+        return _Untouched(value)
+    searching.append(id(value))
+    items = [_shape(item, found, searching) for item in taken_apart[1]]
+    searching.pop()
+    is_plain = all(type(item) is _Untouched for item in items)
+    is_unchanged = is_plain and all(
+        item.value is old for item, old in zip(items, taken_apart[1], strict=True)
+    )
+    return _Untouched(value) if is_unchanged else _Container(taken_apart[0], items)
+
+
+def _fill(shape: Any, results: dict[int, Any]) -> Any:
+    if type(shape) is _Container:
+        return shape.rebuild(*[_fill(item, results) for item in shape.items])
+    return shape.value if type(shape) is _Untouched else results[id(shape)]

@@ -1,0 +1,126 @@
+"""pandas' arrays to and from the engine's columns."""
+
+from __future__ import annotations
+
+import datetime
+import zoneinfo
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from shoal._engine import Expr, Table
+
+TEXT = pd.StringDtype("pyarrow", np.nan)
+_MASKED = {
+    "b": pd.arrays.BooleanArray,
+    "i": pd.arrays.IntegerArray,
+    "u": pd.arrays.IntegerArray,
+    "f": pd.arrays.FloatingArray,
+}
+
+
+def _is_native_number(dtype: Any) -> bool:
+    is_number = dtype.kind in "biu" or dtype in (np.float32, np.float64)
+    return bool(is_number and dtype.isnative)
+
+
+def _zone_name(zone: datetime.tzinfo) -> str | None:
+    """The name that pandas makes the same zone from, if there is one."""
+    if isinstance(zone, zoneinfo.ZoneInfo):
+        return zone.key
+    if isinstance(zone, datetime.timezone) and not zone.utcoffset(None).seconds % 60:
+        return str(zone).removeprefix("UTC") or "UTC" if str(zone).startswith("UTC") else None
+    return None
+
+
+def to_parts(values: pd.Series[Any] | pd.Index[Any]) -> Any:
+    """One column, in the form that `Table` takes."""
+    dtype: Any = values.dtype
+    if isinstance(values, pd.RangeIndex) and values.step == 1:
+        return "range", values.start, max(values.start, values.stop)
+    if isinstance(dtype, np.dtype) and _is_native_number(dtype):
+        return np.require(values._values, requirements="A")  # type: ignore[union-attr]
+    array: Any = values.array
+    if dtype == TEXT:
+        chunks = pa.chunked_array(array.__arrow_array__())
+        return "arrow", chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+    if isinstance(dtype, np.dtype) and dtype.kind in "mM":
+        return "timestamp" if dtype.kind == "M" else "duration", array.asi8, array.unit, None
+    if isinstance(dtype, pd.DatetimeTZDtype) and (zone := _zone_name(dtype.tz)):
+        return "timestamp", array.asi8, array.unit, zone
+    if isinstance(dtype, pd.CategoricalDtype) and not isinstance(dtype.categories, pd.MultiIndex):
+        return "category", array.codes.astype(np.int32), to_parts(dtype.categories), dtype.ordered
+    if isinstance(array, tuple(_MASKED.values())):
+        return "masked", array.to_numpy(dtype.numpy_dtype, na_value=False), array.isna()
+    return "foreign", (values.to_numpy() if isinstance(dtype, np.dtype) else array).copy(), len(values)
+
+
+def from_parts(parts: Any) -> Any:
+    """A NumPy or pandas array that the caller may keep and change."""
+    if type(parts) is not tuple:
+        return parts
+    match parts:
+        case "arrow", array:
+            return pd.arrays.ArrowStringArray(pa.chunked_array([pa.array(array)]), dtype=TEXT)
+        case "range", start, stop:
+            return np.arange(start, stop)
+        case "masked", values, mask:
+            return _MASKED[values.dtype.kind](values, mask)
+        case "category", codes, categories, ordered:
+            dtype = pd.CategoricalDtype(to_index(categories), ordered)
+            return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+        case "foreign", array, _:
+            return array.copy()
+        case form, ticks, unit, zone:
+            times: Any = pd.array(ticks.view(f"{'M' if form == 'timestamp' else 'm'}8[{unit}]"), copy=False)
+            return times if zone is None else times.tz_localize("UTC").tz_convert(zone)
+    raise AssertionError(f"unknown parts {parts!r}")
+
+
+def to_index(parts: Any, name: Any = None) -> pd.Index[Any]:
+    if type(parts) is tuple and parts[0] == "range":
+        return pd.RangeIndex(parts[1], parts[2], name=name)
+    array = from_parts(parts)
+    index: pd.Index[Any] = pd.Index(array, dtype=array.dtype, name=name, copy=False, tupleize_cols=False)
+    return index
+
+
+def to_series(parts: Any, index: pd.Index[Any] | None = None, name: Any = None) -> pd.Series[Any]:
+    array = from_parts(parts)
+    # Naming the dtype keeps pandas from reading objects as text or dates.
+    return pd.Series(array, index=index, name=name, dtype=array.dtype, copy=False)
+
+
+def only_column(table: Table) -> pd.Series[Any]:
+    (parts,) = table.take_columns()
+    return to_series(parts)
+
+
+def table_of(*columns: pd.Series[Any] | pd.Index[Any]) -> Table:
+    return Table([to_parts(column) for column in columns])
+
+
+def levels_of(index: pd.Index[Any]) -> list[pd.Index[Any]]:
+    if isinstance(index, pd.MultiIndex):
+        return [index.get_level_values(level) for level in range(index.nlevels)]
+    return [index]
+
+
+def objects(values: Iterable[Any]) -> pd.Series[Any]:
+    """The values as they are, even those that are sequences themselves."""
+    return pd.Series(np.fromiter(values, dtype=object), dtype=object, copy=False)
+
+
+def literal(value: object) -> Expr:
+    """A constant. A value that pandas has a dtype for gets it, and any other stays an object."""
+    if (plain := Expr.plain(value)) is not None:
+        return plain
+    if isinstance(value, np.str_):
+        return literal(str(value))
+    is_typed = isinstance(value, (np.number, np.bool_, np.datetime64, datetime.datetime, datetime.timedelta))
+    return Expr.literal(
+        table_of(pd.Series([value]) if is_typed and value is not pd.NaT else objects([value]))
+    )

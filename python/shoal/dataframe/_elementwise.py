@@ -1,0 +1,155 @@
+"""Applies a row-by-row function to any mix of frames, series and scalars, lined up as pandas would."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shoal._engine import Expr, Frame
+from shoal.base import Lazy
+from shoal.dataframe._convert import literal
+from shoal.dataframe._core import Collection, checked, wrap
+from shoal.dataframe._scalar import Scalar
+
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
+
+
+def aligned(collections: Sequence[Collection], outer: bool) -> list[Any]:
+    """The collections over one set of rows: those of the first, or with `outer` those of any."""
+    if len(collections) == 1:
+        return list(collections)
+    frames = Frame.align([collection._frame for collection in collections], outer)
+    rows = collections[0]._layout
+    if outer and any(other._layout.known_index is not rows.known_index for other in collections):
+        is_same = all(_have_same_labels(rows.known_index, other._layout.known_index) for other in collections)
+        rows = rows if is_same else rows.with_fewer_rows()
+    layouts = [collection._layout for collection in collections]
+    return [
+        wrap(frame, rows._replace(form=own.form, columns=own.columns, name=own.name))
+        for frame, own in zip(frames, layouts, strict=True)
+    ]
+
+
+def _have_same_labels(one: Any, other: Any) -> bool:
+    return one is not None and other is not None and bool(one.equals(other))
+
+
+def scalar_expr(value: object) -> Expr:
+    if isinstance(value, Scalar):
+        return value._expr
+    if isinstance(value, Lazy):
+        raise TypeError(f"a {type(value).__name__} cannot stand for one value here; compute it first")
+    return literal(value)
+
+
+def as_lazy(value: Any) -> Any:
+    """A pandas object as a lazy one, an index as a series, and anything else as it is."""
+    if isinstance(value, Collection):
+        return value.to_series() if value._layout.form == "index" else value  # type: ignore[attr-defined]
+    if isinstance(value, (pd.Series, pd.DataFrame)):
+        from shoal.dataframe.io.memory import from_pandas
+
+        return from_pandas(value, npartitions=1, sort=False)
+    return value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
+def elementwise(name: str, *operands: Any, function: Callable[..., Any] | None = None) -> Any:
+    """Apply the function called `name`. The engine knows it by that name, unless `function` is given.
+
+    A Series among DataFrames gives one value for each column, as does a list.
+    """
+    has_frames = any(_form(operand) == "frame" or isinstance(operand, pd.DataFrame) for operand in operands)
+    lazy = [
+        operand if has_frames and isinstance(operand, pd.Series) else as_lazy(operand) for operand in operands
+    ]
+    positions = [
+        at for at, operand in enumerate(lazy) if _form(operand) == ("frame" if has_frames else "series")
+    ]
+    for at, collection in zip(
+        positions, aligned([lazy[at] for at in positions], True) if positions else (), strict=True
+    ):
+        lazy[at] = collection
+    inputs = [lazy[at] for at in positions]
+    if has_frames:
+        return checked(lambda: _on_frames(name, lazy, inputs[0], function), inputs)
+
+    if any(isinstance(operand, (list, np.ndarray, pd.Index)) for operand in lazy):
+        raise NotImplementedError("a list or an array cannot be lined up with lazy rows; use a Series")
+    exprs = [
+        operand._frame.column(0) if isinstance(operand, Collection) else scalar_expr(operand)
+        for operand in lazy
+    ]
+    result = checked(lambda: Expr.call(name, _with_times(name, exprs, lazy), function), inputs)
+    if not inputs:
+        return Scalar(result)
+    return inputs[0]._as_series(result, _common_name([collection.name for collection in inputs]))
+
+
+def _form(operand: object) -> str | None:
+    return operand._layout.form if isinstance(operand, Collection) else None
+
+
+def _common_name(names: list[Hashable]) -> Hashable:
+    return names[0] if all(name is names[0] or name == names[0] for name in names) else None
+
+
+def _with_times(name: str, exprs: list[Expr], operands: list[Any]) -> list[Expr]:
+    """Text that is compared with timestamps, parsed once and not for each batch."""
+    if name in _COMPARISONS and isinstance(operands[1], str) and exprs[0].kind == "timestamp":
+        try:
+            time = pd.Timestamp(operands[1])
+        except ValueError:
+            return exprs
+        zone = getattr(operands[0], "_guessed_meta", None)
+        zone = None if zone is None else getattr(zone.dtype, "tz", None)
+        return [exprs[0], literal(time.tz_localize(zone) if zone and not time.tz else time)]
+    return exprs
+
+
+def _on_frames(name: str, operands: list[Any], first: Any, function: Callable[..., Any] | None) -> Any:
+    labels = first.columns
+    for operand in operands:
+        own = _column_labels(operand)
+        if own is not None and not own.equals(labels):
+            if name in _COMPARISONS:
+                raise ValueError("only frames with the same columns can be compared")
+            labels = labels.union(own)
+    by_operand = [_for_each_column(operand, labels) for operand in operands]
+    return first._as_frame(
+        [Expr.call(name, exprs, function) for exprs in zip(*by_operand, strict=True)], labels
+    )
+
+
+def _column_labels(operand: Any) -> Any:
+    if isinstance(operand, pd.Series):
+        return operand.index
+    if _form(operand) == "series":
+        if operand._layout.known_index is None:
+            raise NotImplementedError(
+                "a Series is matched with a frame's columns here, so its labels must be known; compute it first"
+            )
+        return operand._layout.known_index
+    return operand.columns if _form(operand) else None
+
+
+def _for_each_column(operand: Any, labels: pd.Index[Any]) -> list[Expr]:
+    own = _column_labels(operand)
+    if isinstance(operand, (list, tuple, np.ndarray)):
+        if len(operand) != len(labels):
+            raise ValueError(f"expected one value for each of {len(labels)} columns, got {len(operand)}")
+        return [scalar_expr(value) for value in operand]
+    if own is None:
+        return [scalar_expr(operand)] * len(labels)
+    if _form(operand) == "frame":
+        exprs = operand._frame.columns
+    else:
+        exprs = [
+            scalar_expr(value)
+            for value in (operand if isinstance(operand, pd.Series) else map(operand._at, own))
+        ]
+    if own.equals(labels):
+        return list(exprs)
+    return [literal(np.nan) if at < 0 else exprs[at] for at in own.get_indexer(labels)]

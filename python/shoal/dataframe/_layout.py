@@ -1,0 +1,97 @@
+"""The labels that turn a table of the engine's into a pandas object."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Hashable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
+
+from shoal._engine import Table
+from shoal.dataframe._convert import from_parts, levels_of, table_of, to_index, to_series
+
+Pandas = Any
+"""A DataFrame, a Series or an Index."""
+
+
+class Layout(NamedTuple):
+    """Everything about a lazy frame that the engine does not hold."""
+
+    form: Literal["frame", "series", "index"]
+    columns: Any = None
+    """A frame's labels, as an Index."""
+    name: Hashable = None
+    index_names: tuple[Hashable, ...] = (None,)
+    freq: Any = None
+    """The index's frequency, kept for as long as the rows fit it."""
+    divisions: tuple[Any, ...] | None = None
+    known_index: Any = None
+    """The whole index, where that is known without computing, as for `frame.mean()`."""
+
+    @classmethod
+    def of(cls, data: Pandas) -> Layout:
+        index = data if isinstance(data, pd.Index) else data.index
+        freq = index.freq if isinstance(index, (pd.DatetimeIndex, pd.TimedeltaIndex)) else None
+        if isinstance(data, pd.DataFrame):
+            return cls("frame", data.columns, None, tuple(index.names), freq)
+        return cls("index" if data is index else "series", None, data.name, tuple(index.names), freq)
+
+    @property
+    def levels(self) -> int:
+        return len(self.index_names)
+
+    @property
+    def column_names(self) -> list[str]:
+        """What plans call the columns."""
+        if self.form == "frame":
+            return [str(label) for label in self.columns.tolist()]
+        return ["<values>" if self.name is None else str(self.name)] if self.form == "series" else []
+
+    @property
+    def table_names(self) -> list[str]:
+        return ["<index>"] * self.levels + self.column_names
+
+    def as_frame(self, columns: pd.Index[Any]) -> Layout:
+        return self._replace(form="frame", columns=columns, name=None)
+
+    def as_series(self, name: Hashable) -> Layout:
+        return self._replace(form="series", columns=None, name=name)
+
+    def with_fewer_rows(self) -> Layout:
+        return self if self.known_index is None else self._replace(known_index=None)
+
+    def to_pandas(self, table: Table) -> Pandas:
+        parts = table.take_columns()
+        index = self._index(parts[: self.levels])
+        if self.form == "index":
+            return index
+        if self.form == "series":
+            return to_series(parts[-1], index, self.name)
+        arrays = [from_parts(column) for column in parts[self.levels :]]
+        blocks = [(_as_block(array), np.array([position])) for position, array in enumerate(arrays)]
+        return create_dataframe_from_blocks(blocks, index=index, columns=self.columns.view())
+
+    def _index(self, levels: list[Any]) -> pd.Index[Any]:
+        if len(levels) > 1:
+            return pd.MultiIndex.from_arrays([to_index(level) for level in levels], names=self.index_names)
+        index: Any = to_index(levels[0], self.index_names[0])
+        if self.freq is not None and isinstance(index, (pd.DatetimeIndex, pd.TimedeltaIndex)):
+            with contextlib.suppress(ValueError):
+                index.freq = self.freq  # type: ignore[misc]
+        return index  # type: ignore[no-any-return]
+
+
+def _as_block(array: Any) -> Any:
+    is_two_dimensional = isinstance(array, np.ndarray) or array.dtype.kind in "mM" and hasattr(array, "asi8")
+    return array.reshape(1, -1) if is_two_dimensional else array
+
+
+def to_table(data: Pandas) -> Table:
+    """A snapshot of a pandas object: the levels of its index, and then its columns."""
+    if isinstance(data, pd.Index):
+        return table_of(*levels_of(data))
+    columns = [data] if isinstance(data, pd.Series) else [column for _, column in data.items()]
+    return table_of(*levels_of(data.index), *columns)

@@ -1,0 +1,62 @@
+"""A single lazy value, such as a column's mean."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from shoal._engine import Expr, Frame, Table, Task
+from shoal._executor import get_executor
+from shoal.base import Lazy
+from shoal.dataframe._convert import only_column
+from shoal.dataframe._core import to_task
+from shoal.dataframe._operators import Operators
+from shoal.delayed import Delayed
+
+if TYPE_CHECKING:
+    from shoal.base import Request
+
+
+def _value(table: Table) -> Any:
+    return only_column(table).iloc[0]
+
+
+class Scalar(Operators, Lazy):
+    """A single lazy value. It can stand wherever a constant can in a frame's expressions."""
+
+    __array_priority__ = 1000
+    __pandas_priority__ = 5000
+
+    def __init__(self, expr: Expr) -> None:
+        self._expr = expr
+
+    def __shoal_compute__(self) -> Request:
+        return Frame.of_scalar(self._expr).plan(), _value
+
+    def __shoal_persist__(self) -> Request:
+        return Frame.of_scalar(self._expr).plan(), lambda table: Scalar(Expr.literal(table))
+
+    def __shoal_task__(self) -> Task:
+        return self.to_delayed()
+
+    def __dask_tokenize__(self) -> object:
+        return Frame.of_scalar(self._expr).token
+
+    def to_delayed(self) -> Delayed:
+        """The value as a `Delayed`."""
+        return to_task(*self.__shoal_compute__(), "scalar")
+
+    def explain(self) -> None:
+        """Print the optimised plan."""
+        print(Frame.of_scalar(self._expr).explain(), end="")
+
+    @property
+    def dtype(self) -> Any:
+        """The value's dtype."""
+        Frame.of_scalar(self._expr).settle(get_executor())
+        return only_column(self._expr.meta()).dtype
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a lazy scalar is neither true nor false until it is computed")
+
+    def __repr__(self) -> str:
+        return f"Shoal Scalar, dtype={only_column(self._expr.meta()).dtype}"

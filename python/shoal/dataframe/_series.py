@@ -1,0 +1,218 @@
+"""Lazy series and indexes."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from shoal._engine import Expr, Frame
+from shoal.dataframe._by_dtype import by_dtype
+from shoal.dataframe._convert import levels_of, literal, table_of
+from shoal.dataframe._core import Collection, refuse, wrap
+from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
+from shoal.dataframe._layout import Layout
+from shoal.dataframe._operators import Operators
+from shoal.dataframe._scalar import Scalar
+from shoal.dataframe._statistics import Reductions, Statistic, labelled_quantiles
+
+if TYPE_CHECKING:
+    from shoal.dataframe._groupby import SeriesGroupBy
+
+
+def of_scalars(scalars: Sequence[Expr], index: pd.Index[Any], name: Hashable = None) -> Series:
+    """A series of one partition, from one scalar for each label."""
+    layout = Layout("series", None, name, tuple(index.names), known_index=index)
+    series: Series = wrap(
+        Frame.from_scalars(table_of(*levels_of(index)), layout.column_names, [scalars]), layout
+    )
+    return series
+
+
+def filtered(collection: Any, mask: Any) -> Any:
+    """The rows of `collection` where a lazy or a pandas Series is true."""
+    rows, mask = aligned([collection, as_lazy(mask)], outer=False)
+    if mask._expr.kind not in ("bool", "foreign") and mask.dtype.kind != "b" and mask.dtype != object:
+        raise NotImplementedError(
+            f"selecting rows with a Series of {mask.dtype} is not supported; use a mask"
+        )
+    return rows._with_rows(rows._frame.filter(mask._expr))
+
+
+class Series(Operators, Reductions, Collection, form="series"):
+    """A lazy pandas Series."""
+
+    @property
+    def _expr(self) -> Expr:
+        return self._frame.column(0)
+
+    @property
+    def name(self) -> Hashable:
+        """The series' name."""
+        return self._layout.name
+
+    @name.setter
+    def name(self, name: Hashable) -> None:
+        self._become(self._as_series(self._expr, name))
+
+    @property
+    def dtype(self) -> Any:
+        """The dtype. For a CSV column whose type was guessed, it takes a pass over the file to be sure."""
+        return self._meta.dtype
+
+    dtypes = dtype
+    ndim = 1
+
+    @property
+    def size(self) -> Scalar:
+        """The number of values."""
+        return Scalar(self._frame.size())
+
+    @property
+    def shape(self) -> tuple[Scalar]:
+        """The lazy number of rows, in a tuple."""
+        return (self.size,)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, (Series, pd.Series)):
+            return filtered(self, key)
+        if callable(key):
+            return self[key(self)]
+        known = self._layout.known_index
+        if known is None or not isinstance(key, Hashable) or isinstance(key, slice):
+            raise NotImplementedError("a lazy Series can be indexed only by a mask")
+        known.get_loc(key)
+        return self._at(key)
+
+    def _at(self, label: Any) -> Scalar:
+        """The value at the first row with this label."""
+        frame = self._frame
+        for level, part in zip(frame.index, label if len(frame.index) > 1 else [label], strict=True):
+            frame = frame.filter(Expr.call("eq", [level, literal(part)]))
+        return Scalar(frame.reduce([(str(label), self._expr, Statistic("first"))])[0])
+
+    def __iter__(self) -> Iterator[Any]:
+        for partition in self.to_delayed():
+            yield from partition.compute()
+
+    def to_frame(self, name: Hashable = None) -> Any:
+        """A frame with this series as its only column."""
+        label = self.name if name is None else name
+        return self._as_frame([self._expr], pd.RangeIndex(1) if label is None else pd.Index([label]))
+
+    def isna(self) -> Any:
+        """Whether each value is missing."""
+        return elementwise("isna", self)
+
+    def notna(self) -> Any:
+        """Whether each value is present."""
+        return elementwise("notna", self)
+
+    isnull, notnull = isna, notna
+
+    def abs(self) -> Any:
+        """The absolute values."""
+        return elementwise("abs", self)
+
+    def _scalars(self, statistics: Iterable[Statistic]) -> list[Expr]:
+        requests = [(self._frame.names[0], self._expr, statistic) for statistic in statistics]
+        return self._checked(lambda: self._frame.reduce(requests))
+
+    def _reduce(self, statistic: Statistic, axis: Any, numeric_only: bool) -> Scalar:
+        if axis not in (0, "index", None):
+            raise ValueError(f"a Series has no axis {axis!r}")
+        if numeric_only and not pd.api.types.is_numeric_dtype(self.dtype):
+            raise TypeError(f"numeric_only=True needs numbers, but this Series holds {self.dtype}")
+        return Scalar(self._scalars([statistic])[0])
+
+    def nunique(self, dropna: bool = True, split_every: Any = None, split_out: Any = True) -> Scalar:
+        """The number of distinct values."""
+        return self._reduce(Statistic("nunique", float(not dropna)), 0, False)
+
+    def quantile(self, q: Any = 0.5, method: str = "default") -> Any:
+        """The exact quantile at `q`, or a series of those at each of a list."""
+        refuse(method=(method, "default"))
+        if not pd.api.types.is_list_like(q):
+            return self._reduce(Statistic("quantile", q), 0, False)
+        fractions = pd.Index(q, dtype="float64")
+        return of_scalars(self._scalars(Statistic("quantile", at) for at in fractions), fractions, self.name)
+
+    def describe(self, percentiles: Iterable[float] | None = None, split_every: Any = None) -> Any:
+        """pandas' summary, with exact quantiles."""
+        quantiles, source = labelled_quantiles(percentiles), self.copy()
+        layout = Layout("series", None, self.name)
+        return by_dtype(source, Series, lambda: wrap(source._frame.describe(quantiles), layout))
+
+    def value_counts(
+        self,
+        sort: bool | None = True,
+        ascending: bool = False,
+        dropna: bool = True,
+        normalize: bool = False,
+        split_every: Any = None,
+        split_out: Any = True,
+    ) -> Any:
+        """How often each value occurs, the most frequent first."""
+        is_category = self._expr.kind == "category"
+        order = "first-seen" if sort is False or is_category else "ascending" if ascending else "descending"
+        counts = wrap(self._frame.value_counts(dropna, order), Layout("series", None, "count", (self.name,)))
+        if is_category:
+            counts = counts._map("list_categories", _EveryCategory(sort is not False, ascending))
+        if self._expr.kind == "foreign" or self._expr.is_masked:
+            dtype = self._guessed_meta.value_counts().dtype
+            counts = counts if dtype == "int64" else elementwise("astype", counts, dtype)
+        if normalize:
+            counts = counts._as_series((counts / counts.sum())._expr, "proportion")
+        return counts
+
+    def groupby(self, by: Any, **options: Any) -> SeriesGroupBy:
+        """Group by one or more series or levels of the index. The options are `DataFrame.groupby`'s."""
+        from shoal.dataframe._groupby import SeriesGroupBy
+
+        return SeriesGroupBy.of(self, by, **options)
+
+
+class _EveryCategory:
+    """Lists the categories that do not occur too, as pandas does."""
+
+    def __init__(self, sort: bool, ascending: bool) -> None:
+        self.sort, self.ascending = sort, ascending
+
+    def __call__(self, counts: pd.Series[int]) -> pd.Series[int]:
+        every = counts.groupby(level=0, observed=False, dropna=False).sum()
+        return every.sort_values(ascending=self.ascending, kind="stable") if self.sort else every
+
+
+class Index(Operators, Collection, form="index"):
+    """A lazy pandas Index."""
+
+    @property
+    def name(self) -> Hashable:
+        """The index's name."""
+        return self._layout.index_names[0] if self._layout.levels == 1 else None
+
+    @property
+    def dtype(self) -> Any:
+        """The dtype."""
+        return self._meta.dtype
+
+    @property
+    def size(self) -> Scalar:
+        """The number of labels."""
+        return Scalar(self._frame.size())
+
+    def to_series(self, name: Hashable = None) -> Series:
+        """A series whose values are its labels."""
+        if self._layout.levels > 1:
+            raise NotImplementedError("an index of several levels cannot be used as a column")
+        series: Series = self._as_series(self._frame.index[0], self.name if name is None else name)
+        return series
+
+    def min(self) -> Any:
+        """The least label."""
+        return self.to_series().min()
+
+    def max(self) -> Any:
+        """The greatest label."""
+        return self.to_series().max()

@@ -1,0 +1,221 @@
+"""Reading CSV files."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import os
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shoal._engine import CsvFiles, Expr
+from shoal.dataframe._convert import table_of
+from shoal.dataframe._core import refuse, wrap
+from shoal.dataframe._frame import DataFrame
+from shoal.dataframe._layout import Layout
+from shoal.dataframe.io._csv_columns import ColumnOptions, unknown_column
+from shoal.utils import parse_bytes
+
+_DEFAULT_BLOCKSIZE = 64_000_000
+_SINGLE_BYTE_FAMILIES = ("ascii", "iso8859", "cp12", "cp43", "cp85", "koi8", "mac-", "utf-8")
+
+
+def read_csv(
+    urlpath: Any,
+    blocksize: int | str | None = "default",
+    *,
+    sep: str | None = None,
+    delimiter: str | None = None,
+    header: int | str | None = "infer",
+    names: Sequence[Hashable] | None = None,
+    usecols: Any = None,
+    index_col: Any = None,
+    dtype: Any = None,
+    assume_missing: bool = False,
+    parse_dates: Any = None,
+    date_format: Any = None,
+    dayfirst: bool = False,
+    na_values: Any = None,
+    keep_default_na: bool = True,
+    na_filter: bool = True,
+    true_values: Iterable[str] | None = None,
+    false_values: Iterable[str] | None = None,
+    decimal: str | None = None,
+    thousands: str | None = None,
+    skiprows: int | Iterable[int] | None = None,
+    on_bad_lines: str = "error",
+    quotechar: str = '"',
+    quoting: int = csv.QUOTE_MINIMAL,
+    encoding: str | None = None,
+    encoding_errors: str = "strict",
+    compression: str | None = "infer",
+    include_path_column: bool | str = False,
+    low_memory: bool = False,
+) -> DataFrame:
+    """Read CSV files lazily, as `pandas.read_csv` would read them if they were one.
+
+    Only the top of the first file is read now. A computation converts just the columns and rows that it
+    needs, and each column's type comes from all of its rows. The keywords that are not listed below are
+    pandas'.
+
+    Parameters
+    ----------
+    urlpath
+        A path, a glob pattern, or a list of either.
+    blocksize
+        The bytes in a partition, such as "64MB" (the default), or None for one partition for each file.
+        A compressed file is always one partition.
+    sep
+        One ASCII character. By default a comma, or a semicolon, tab or bar if the file plainly uses that.
+    assume_missing
+        Read integer columns that `dtype` does not name as floats.
+    include_path_column
+        Add a column with each row's file. It is called "path" unless this is a name.
+    """
+    refuse(
+        index_col=(index_col is not None and index_col is not False, False), low_memory=(low_memory, False)
+    )
+    if sep is not None and delimiter is not None:
+        raise ValueError("pass sep or delimiter, not both")
+    if names is not None and len(set(names := list(names))) < len(names):
+        raise ValueError(f"names cannot repeat, as in {names}")
+    if quoting not in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONE):
+        raise NotImplementedError(f"quoting={quoting!r} is not supported")
+    if not isinstance(on_bad_lines, str):
+        raise NotImplementedError("on_bad_lines must be 'error', 'warn' or 'skip'")
+    marks = {
+        "separator": _byte("sep", delimiter if sep is None else sep),
+        "quote": None if quoting == csv.QUOTE_NONE else _byte("quotechar", quotechar),
+        "decimal": _byte("decimal", decimal),
+        "thousands": _byte("thousands", thousands),
+    }
+    if marks["quote"] is not None and marks["quote"] == marks["separator"]:
+        raise ValueError("sep and quotechar must differ")
+    files = CsvFiles(
+        _patterns(urlpath),
+        {
+            **marks,
+            **_header(header, names),
+            **_skips(skiprows),
+            "on_bad_lines": on_bad_lines,
+            "allow_trailing_separators": index_col is False,
+            "compression": compression,
+            "encoding": _encoding(encoding, encoding_errors),
+            "true_values": list(true_values or ()),
+            "false_values": list(false_values or ()),
+        },
+    )
+    chosen = _choose(files, names, usecols)
+    options = ColumnOptions(
+        dtype, assume_missing, parse_dates, date_format, dayfirst, na_values, keep_default_na, na_filter
+    )
+    columns = options.columns(files, chosen)
+    size = (
+        _DEFAULT_BLOCKSIZE
+        if blocksize == "default"
+        else None
+        if blocksize is None
+        else parse_bytes(blocksize)
+    )
+    frame, file_numbers = files.read(columns, usecols is not None, size)
+
+    labels = list(chosen.values())
+    exprs = [column.finish(frame, expr) for column, expr in zip(columns, frame.columns, strict=True)]
+    if include_path_column:
+        label = "path" if include_path_column is True else include_path_column
+        if label in labels:
+            raise ValueError(f"the files have a column {label!r}; pass another name as include_path_column")
+        labels, exprs = [*labels, label], [*exprs, _paths(files.paths, file_numbers)]
+    layout = Layout("frame", pd.Index(labels))
+    result: DataFrame = wrap(frame.select(layout.column_names, exprs), layout)
+    return result
+
+
+def read_table(urlpath: Any, blocksize: int | str | None = "default", **options: Any) -> DataFrame:
+    """`read_csv`, with tabs as the default separator."""
+    return read_csv(urlpath, blocksize, **({} if "delimiter" in options else {"sep": "\t"}) | options)
+
+
+def _patterns(urlpath: Any) -> list[str]:
+    paths = [urlpath] if isinstance(urlpath, (str, bytes, os.PathLike)) else urlpath
+    if hasattr(paths, "read") or not isinstance(paths, Iterable):
+        raise TypeError(f"expected a path, a glob pattern or a list of them, not a {type(urlpath).__name__}")
+    patterns = [os.path.expanduser(os.fsdecode(path).removeprefix("file://")) for path in paths]
+    for pattern in patterns:
+        if "://" in pattern:
+            raise NotImplementedError(f"{pattern} is not a local file, and only those can be read")
+    return patterns
+
+
+def _byte(name: str, character: str | None) -> int | None:
+    if character is None:
+        return None
+    character = "\t" if character == r"\t" else character
+    if len(character) != 1 or not character.isascii() or character in "\r\n":
+        raise NotImplementedError(
+            f"{name} must be one ASCII character that does not end a line, not {character!r}"
+        )
+    return ord(character)
+
+
+def _header(header: Any, names: Sequence[Hashable] | None) -> Mapping[str, object]:
+    is_row = isinstance(header, (int, np.integer)) and not isinstance(header, bool) and header >= 0
+    if not (is_row or header is None or (isinstance(header, str) and header == "infer")):
+        raise NotImplementedError(f"header must be 'infer', None or one row number, not {header!r}")
+    return {
+        "has_header": bool(is_row or (header == "infer" and names is None)),
+        "header_row": header if is_row else None,
+        "width": None if names is None else len(names),
+    }
+
+
+def _skips(skiprows: Any) -> Mapping[str, object]:
+    if callable(skiprows):
+        raise NotImplementedError("skiprows must be a count or a list of row numbers")
+    if skiprows is None or isinstance(skiprows, (int, np.integer)):
+        return {"skip_first": max(skiprows or 0, 0), "skip_listed": []}
+    return {"skip_first": 0, "skip_listed": sorted({row for row in skiprows if row >= 0})}
+
+
+def _encoding(encoding: str | None, errors: str) -> tuple[str, str, bool] | None:
+    name = "utf-8" if encoding is None else codecs.lookup(encoding).name
+    if name in ("utf-8", "utf-8-sig") and errors == "strict":
+        return None
+    codecs.lookup_error(errors)
+    return name, errors, name.startswith(_SINGLE_BYTE_FAMILIES)
+
+
+def _choose(files: CsvFiles, names: Sequence[Hashable] | None, usecols: Any) -> dict[int, Hashable]:
+    """The label of each column to read, by its position in the file."""
+    labels: Sequence[Hashable] = names if names is not None else files.header or range(files.width)
+    if isinstance(usecols, str):
+        raise ValueError("usecols must be a list of names or positions, or a function")
+    if usecols is not None and not callable(usecols):
+        usecols = list(usecols)
+        if all(isinstance(column, (int, np.integer)) for column in usecols):
+            positions = sorted(map(int, set(usecols)))
+            if names is not None and len(names) == len(positions) < files.width:
+                labels = dict(zip(positions, names, strict=True))  # type: ignore[assignment]
+            if beyond := [at for at in positions if not 0 <= at < max(files.width, len(labels))]:
+                raise ValueError(f"usecols has {beyond}, but {files.paths[0]} has {files.width} columns")
+            return {at: labels[at] for at in positions}
+        for label in usecols:
+            if label not in labels:
+                raise ValueError(f"usecols: {unknown_column(label, labels)} in {files.paths[0]}")
+    if len(labels) < files.width and usecols is None:
+        raise ValueError(
+            f"{files.paths[0]}, line 1: names has {len(labels)} entries for {files.width} fields; "
+            "name every column, or pick some with usecols"
+        )
+    is_wanted = usecols if callable(usecols) else lambda label: usecols is None or label in usecols
+    return {at: label for at, label in enumerate(labels) if is_wanted(label)}
+
+
+def _paths(paths: list[str], file_numbers: Expr) -> Expr:
+    listed = Expr.call("from_codes", [file_numbers, Expr.literal(table_of(pd.Series(paths, dtype="str")))])
+    if len(set(paths)) == len(paths):
+        return listed
+    return Expr.call("categorize", [listed, Expr.literal(table_of(pd.Series(list(dict.fromkeys(paths)))))])

@@ -1,0 +1,28 @@
+"""What has run."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from shoal import _engine
+
+__all__ = ["TaskEvent", "task_events"]
+
+
+class TaskEvent(NamedTuple):
+    """One task that has ended."""
+
+    name: str
+    run: int
+    """Which graph it belonged to, counted from one."""
+    thread: int
+    """The pool thread that ran it, counted from one, or zero for the caller's."""
+    start: float
+    """As `time.time` counts."""
+    seconds: float
+    failed: bool
+
+
+def task_events() -> list[TaskEvent]:
+    """The last 100,000 tasks of this process, oldest first."""
+    return [TaskEvent(*fields) for fields in _engine.task_events()]

@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 import shoal
 import shoal.dataframe as dd
-
 from bench.datasets import TUTORIAL
 
 

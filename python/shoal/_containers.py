@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     Parts = tuple[Callable[..., Any], Collection[Any]]
 
 # Reading one of these loses nothing. Any other iterator is left for the task to read.
-_REPLAYABLE = (type(iter([])), type(iter(())), type(iter(set())))
+_REPLAYABLE: tuple[type, ...] = (type(iter([])), type(iter(())), type(iter(set())))
 
 
 class _Rebuild:

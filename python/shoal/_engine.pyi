@@ -10,7 +10,6 @@ _Request: TypeAlias = tuple[str, Expr, _Statistic]
 class Task:
     _function: Any
     _arguments: tuple[Any, ...]
-    _keywords: list[str]
     _name: str
     _details: Any
     _token: int

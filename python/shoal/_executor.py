@@ -13,6 +13,9 @@ _SERIALIZING = "serializing"
 
 def get_executor(scheduler: str | None = None, num_workers: int | None = None) -> Executor:
     """The executor that these arguments name, or else the settings."""
+    # Python takes whichever thread imports this first for the main one, and waits for it at exit.
+    import threading  # noqa: F401
+
     name = config.get("scheduler", None, override_with=scheduler) or "threads"
     if name not in (*_THREADS, *_CALLER, _SERIALIZING):
         raise ValueError(f"scheduler must be 'threads' or 'synchronous', not {name!r}")

@@ -36,8 +36,7 @@ class Lazy:
 
     def persist(self, **options: Any) -> Self:
         """Run the work and return a lazy value like this one that holds the result in memory."""
-        persisted: Self = persist(self, traverse=False, **options)[0]
-        return persisted
+        return persist(self, traverse=False, **options)[0]
 
 
 def is_dask_collection(x: object) -> bool:

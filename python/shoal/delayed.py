@@ -98,7 +98,7 @@ def _both_ways(function: Callable[..., Any]) -> tuple[Callable[..., Any], Callab
     return _operator(function), _operator(function, reflected=True)
 
 
-def _restore(kind: type[Delayed], *fields: Any) -> Delayed:
+def _restore(kind: type[Task], *fields: Any) -> Task:
     function, name, arguments, keywords, details, token = fields
     positional = len(arguments) - len(keywords)
     named = dict(zip(keywords, arguments[positional:], strict=True))
@@ -133,10 +133,6 @@ class Delayed(Task, Lazy):
 
     def __dask_tokenize__(self) -> object:
         return self._token
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        fields = self._function, self._name, self._arguments, self._keywords, self._details, self._token
-        return _restore, (type(self), *fields)
 
     def __repr__(self) -> str:
         return f"Delayed({self.key!r})"
@@ -212,6 +208,9 @@ class DelayedLeaf(Delayed):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Delayed:
         details = self._details
+        if not (kwargs or details.pure or config.config) and details.length is None:
+            # The usual case, which a graph of a million calls feels every step of.
+            return Delayed(self._function.value, self._name, args)
         return _call(self._function.value, self._name, args, kwargs, details.pure, details.length)
 
     @property

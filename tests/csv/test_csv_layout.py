@@ -92,11 +92,15 @@ def test_detection_copes_with_quotes_commas_in_text_and_marks(write, text):
     assert_same(dd.read_csv(path).compute(), pandas_csv(path, sep=";"))
 
 
-@pytest.mark.parametrize(
-    "text", ["id,tags\n1,a;b;c\n2,d;e;f\n", "tags\na;b\nc;d\n", '"a;b"\n"1;2"\n', "a|b,c\n1|2,3\n"]
-)
+@pytest.mark.parametrize("text", ["id,tags\n1,a;b;c\n2,d;e;f\n", "tags\na;b\nc;d\n", '"a;b"\n"1;2"\n'])
 def test_a_comma_file_is_not_second_guessed(write, text):
     check_csv(write(text))
+
+
+@pytest.mark.parametrize("text", ["a|b,c\n1|2,3\n", "item;price, EUR\nink;1,5\n"])
+def test_two_separators_that_both_fit_are_refused(write, text):
+    with pytest.raises(ValueError, match=r"ambiguous.*sep="):
+        dd.read_csv(write(text))
 
 
 def test_an_explicit_separator_turns_detection_off(write):

@@ -38,7 +38,7 @@ NAMES = list("vwxyz")
         {"skiprows": [0, 4, 17, 30, 99]},
         {"na_values": "oak"},
         {"na_values": ["ash", "3"]},
-        {"na_values": [5, 2.5]},
+        {"na_values": [5, 102.5]},
         {"na_values": {"id": [4], "tree": ["oak"]}},
         {"keep_default_na": False},
         {"keep_default_na": False, "na_values": {"stock": [""]}},

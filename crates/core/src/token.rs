@@ -5,6 +5,8 @@ use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use std::time::SystemTime;
+
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -22,8 +24,9 @@ impl Token {
     pub fn unique() -> Self {
         static PROCESS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        // A forked child inherits both statics, but has its own id.
-        Self(*PROCESS ^ u64::from(std::process::id()), NEXT.fetch_add(1, Ordering::Relaxed)).scrambled()
+        // A forked child inherits both statics, and the clock tells it apart more cheaply than its id would.
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        Self(*PROCESS ^ now, NEXT.fetch_add(1, Ordering::Relaxed)).scrambled()
     }
 
     /// The token of some bytes.

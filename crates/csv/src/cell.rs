@@ -4,7 +4,6 @@ use shoal_core::Numeric;
 
 use crate::date::DateParser;
 use crate::options::{ColumnSpec, Declared};
-use crate::simd::Decimal;
 use crate::{Format, Seen};
 
 /// A field's value.
@@ -24,7 +23,7 @@ pub struct MissingWords<'a> {
     words: &'a [String],
     /// For each first byte, a bit for each length that a word has. Most fields stop here.
     lengths: [u32; 256],
-    pub has_empty: bool,
+    has_empty: bool,
     /// Words that are numbers, which match however they are spelled.
     pub numbers: Vec<f64>,
 }
@@ -212,22 +211,22 @@ const RECIPROCALS: [(u64, i32); 32] = {
     table
 };
 
-/// The nearest float, unless the decimal is too near halfway between two to tell from 64 bits.
+/// The float nearest `digits / 10^scale`, and whether it is sure: the quotient may be too near halfway
+/// between two floats to tell from 64 bits.
 #[inline(always)]
-pub fn nearest_float(Decimal { digits, scale, .. }: Decimal) -> Option<f64> {
+pub fn nearest_float(digits: u64, scale: u32) -> (f64, bool) {
     let (reciprocal, exponent) = RECIPROCALS[scale as usize % 32];
     let zeros = (digits | 1).leading_zeros();
     let product = ((u128::from(digits << zeros) * u128::from(reciprocal)) >> 64) as u64;
     let shift = (!product >> 63) as u32;
     let product = product << shift;
     // Two roundings down and the shift leave the true value less than four above `product`.
-    if (product & 0x7ff).wrapping_sub(0x400 - 4) <= 4 {
-        return None;
-    }
+    let is_sure = (product & 0x7ff).wrapping_sub(0x400 - 4) > 4;
     let significand = ((product >> 10) + 1) >> 1;
     // The significand's leading bit, and any carry out of it, add themselves to the exponent.
     let exponent = 1022 + 63 + 64 + exponent - (zeros + shift) as i32;
-    Some(f64::from_bits(if digits == 0 { 0 } else { ((exponent as u64) << 52) + significand }))
+    let bits = std::hint::select_unpredictable(digits == 0, 0, ((exponent as u64) << 52) + significand);
+    (f64::from_bits(bits), is_sure)
 }
 
 #[cfg(test)]
@@ -243,7 +242,7 @@ mod tests {
         let random: Vec<_> = (0..2_000_000).map(|_| (rng.u64(..) >> rng.u32(..64), rng.u32(..32))).collect();
         let mut decided = 0;
         for (digits, scale) in halfway.chain(random) {
-            if let Some(float) = nearest_float(Decimal { digits, scale, has_mark: true }) {
+            if let (float, true) = nearest_float(digits, scale) {
                 assert_eq!(Ok(float), format!("{digits}e-{scale}").parse(), "{digits}e-{scale}");
                 decided += 1;
             }

@@ -14,6 +14,7 @@ mod reader;
 mod records;
 mod simd;
 mod sniff;
+mod texts;
 mod tokenizer;
 mod types;
 pub mod verify;

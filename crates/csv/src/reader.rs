@@ -5,14 +5,14 @@ use std::io::{self, Read};
 
 use crate::options::Skips;
 use crate::records::{Locate, Records, Row};
-use crate::simd;
-use crate::tokenizer::{Counts, Dialect, Index, Tokenize};
+use crate::simd::{self, Portable, Simd, Vectorized};
+use crate::tokenizer::{Dialect, Index, Tokenize};
 
 /// The longest record that is read, in bytes.
 pub const RECORD_LIMIT: usize = 64 << 20;
 
 /// Bytes before and after the data, so that vector loads around a field stay inside the buffer.
-pub const PADDING: usize = 128;
+pub const PADDING: usize = 192;
 /// The first read is small for the sake of `head`. Later ones fill about half of a core's cache.
 const FIRST_READ: usize = 32 << 10;
 const USUAL_READ: usize = 128 << 10;
@@ -98,38 +98,37 @@ impl<'a> Reader<'a> {
         }
         let to = self.fill().map_err(Fault::Io)?;
         let Scratch { bytes, index, .. } = &mut self.scratch;
-        let at_top = self.offset == 0 && self.settings.skips.is_some();
-        let from =
-            PADDING + if at_top && bytes[PADDING..to].starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-        let counts = simd::dispatch(Tokenize { bytes, from, to, dialect: self.settings.dialect, index });
+        simd::dispatch(Tokenize { bytes, from: PADDING, to, dialect: self.settings.dialect, index });
 
-        let unfinished = counts.lines.checked_sub(1).map_or(0, |last| index.lines[last] as usize);
-        let end = if counts.lines == 0 { PADDING } else { index.starts[unfinished] as usize };
+        let end = index.newlines().last().map_or(PADDING, |&last| last as usize + 1);
         if self.settings.checks_utf8
-            && !counts.is_ascii
-            && let Err(error) = simdutf8::compat::from_utf8(&bytes[PADDING..end])
+            && !index.is_ascii
+            && simdutf8::basic::from_utf8(&bytes[PADDING..end]).is_err()
+            && let Err(error) = std::str::from_utf8(&bytes[PADDING..end])
         {
             let position = PADDING + error.valid_up_to();
             let invalid = bytes[position..][..error.error_len().unwrap_or(1)].to_vec();
-            return Err(self.fault(&counts, position, Problem::Undecodable(invalid)));
+            return Err(self.fault(position, Problem::Undecodable(invalid)));
         }
         if to - end > RECORD_LIMIT {
-            return Err(self.fault(&counts, to - 1, Problem::TooLong));
+            return Err(self.fault(to - 1, Problem::TooLong));
         }
         if self.is_exhausted && end < to {
-            return Err(self.fault(&counts, to - 1, Problem::UnclosedQuote));
+            return Err(self.fault(to - 1, Problem::UnclosedQuote));
         }
 
-        self.collect_rows(counts.lines);
+        simd::dispatch(CollectRows(self));
         let origin = self.offset as i64 - PADDING as i64;
         self.offset += (end - PADDING) as u64;
         self.tail = end..to;
         let Scratch { bytes, index, rows } = &self.scratch;
-        let Settings { dialect, locate, .. } = self.settings;
+        let Settings { dialect, locate, checks_utf8, .. } = self.settings;
         Ok(Some(Records {
             rows,
             bytes,
-            starts: &index.starts,
+            ends: index.view(),
+            is_utf8: checks_utf8,
+            has_quotes: index.has_quotes,
             quote: dialect.quote,
             positions: None,
             origin,
@@ -158,6 +157,11 @@ impl<'a> Reader<'a> {
                 Err(error) => return Err(error),
             }
         }
+        let mark = "\u{feff}".as_bytes();
+        if self.offset == 0 && self.settings.skips.is_some() && bytes[PADDING..to].starts_with(mark) {
+            bytes.copy_within(PADDING + mark.len()..to, PADDING);
+            (to, self.offset) = (to - mark.len(), mark.len() as u64);
+        }
         if self.is_exhausted && to > PADDING && !matches!(bytes[to - 1], b'\n' | b'\r') {
             bytes[to] = b'\n';
             to += 1;
@@ -165,41 +169,53 @@ impl<'a> Reader<'a> {
         Ok(to)
     }
 
-    fn collect_rows(&mut self, lines: usize) {
-        let Scratch { bytes, index, rows } = &mut self.scratch;
-        let skips_end = self.settings.skips.map_or(0, Skips::end);
+    /// A fault in the field that has the byte at `position`.
+    fn fault(&self, position: usize, problem: Problem) -> Fault {
+        let (newlines, ends) = (self.scratch.index.newlines(), self.scratch.index.view());
+        let lines_before = &newlines[..newlines.partition_point(|&newline| (newline as usize) < position)];
+        let record = lines_before.last().map_or(PADDING, |&newline| newline as usize + 1);
+        let field = ends.rank(position) - ends.rank(record);
+        let position = match problem {
+            Problem::Undecodable(_) => position,
+            _ if field == 0 => record,
+            _ => ends.select(Portable, ends.rank(position) - 1, record) + 1,
+        };
+        Fault::InField { offset: self.offset + (position - PADDING) as u64, field: field as usize, problem }
+    }
+}
+
+/// Lists the lines that are neither blank nor skipped.
+struct CollectRows<'r, 'a>(&'r mut Reader<'a>);
+
+impl Vectorized for CollectRows<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self, _: impl Simd) {
+        let Reader { scratch: Scratch { bytes, index, rows }, settings, records_seen, .. } = self.0;
+        let mut is_past_skips = settings.skips.is_none_or(|skips| *records_seen >= skips.end());
+        let (ends, mut start, mut first) = (index.view(), PADDING as u32, 0);
         rows.clear();
-        let mut first = 0;
-        for &next in &index.lines[..lines] {
-            let row = Row { first, fields: next - first };
-            first = next;
-            if row.fields > 1 && self.records_seen >= skips_end {
+        for &newline in index.newlines() {
+            let row = Row { start, first, fields: ends.rank(newline as usize) + 1 - first };
+            (start, first) = (newline + 1, first + row.fields);
+            if row.fields > 1 && is_past_skips {
                 rows.push(row);
                 continue;
             }
-            let line = index.starts[row.first as usize] as usize..index.starts[next as usize] as usize - 1;
+            let line = row.start as usize..newline as usize;
             if line.is_empty() && bytes[line.start - 1..=line.start] == *b"\r\n" {
                 continue;
             }
-            let is_skipped = self.settings.skips.is_some_and(|skips| skips.contains(self.records_seen));
-            self.records_seen += 1;
+            let is_skipped =
+                !is_past_skips && settings.skips.is_some_and(|skips| skips.contains(*records_seen));
+            *records_seen += 1;
+            is_past_skips |= settings.skips.is_some_and(|skips| *records_seen >= skips.end());
             let is_blank = row.fields == 1 && bytes[line].iter().all(|byte| matches!(byte, b' ' | b'\t'));
             if !is_skipped && !is_blank {
                 rows.push(row);
             }
         }
-    }
-
-    /// A fault in the field that has the byte at `position`.
-    fn fault(&self, counts: &Counts, position: usize, problem: Problem) -> Fault {
-        let Index { starts, lines } = &self.scratch.index;
-        let field =
-            starts[..counts.starts].partition_point(|&start| start as usize <= position).saturating_sub(1);
-        let lines_before = lines[..counts.lines].partition_point(|&first| first as usize <= field);
-        let first = lines_before.checked_sub(1).map_or(0, |line| lines[line] as usize);
-        let position =
-            if matches!(problem, Problem::Undecodable(_)) { position } else { starts[field] as usize };
-        Fault::InField { offset: self.offset + (position - PADDING) as u64, field: field - first, problem }
     }
 }
 

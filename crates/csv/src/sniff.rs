@@ -96,12 +96,18 @@ impl Reading {
 
     /// The first line of a table that is wider than the lines above it, and starts with names.
     fn header_below_title(&self) -> Option<&Line> {
-        let width = self.lines.last()?.fields.len();
+        let width = self.lines.get(self.lines.len().saturating_sub(2).max(1))?.fields.len();
         let header = self.lines.iter().take(TITLE_ROWS).position(|line| line.fields.len() >= width)?;
         let table = &self.lines[header..];
-        let is_table = table.len() > 1 && table.iter().all(|line| line.fields.len() == width);
+        // The last line may be a footer.
+        let is_table = table.len() > 1
+            && table[..(table.len() - 1).max(2)].iter().all(|line| line.fields.len() == width);
         let has_names = table[0].fields.iter().skip(1).all(|field| is_name(field));
-        (header > 0 && is_table && has_names).then(|| &table[0])
+        // One word above lines of words could as well be the header of one column of lists.
+        let has_numbers = table.iter().flat_map(|line| &line.fields).any(|field| !is_name(field));
+        let is_prose = header > 1 || self.lines[0].fields.concat().contains(' ');
+        (header > 0 && is_table && has_names && (has_numbers || is_prose || self.separator == b','))
+            .then(|| &table[0])
     }
 
     /// The same, where a spreadsheet has padded the title with separators.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::LargeStringArray;
 use shoal_core::{Batch, Column, Error, Numeric, Result};
 
-use crate::column::Kind;
+use crate::column::{ColumnExt, Kind};
 use crate::plan::{Expr, Rows};
 use crate::stages::{self, Side};
 use crate::{Frame, Grouping, Order, Statistic};
@@ -216,7 +216,7 @@ impl<'a> Parts<'a> {
             }
             (kind, "std" | "sem") if kind.time_unit().is_some() => Some("restore_distance"),
             (kind, "mean" | "median" | "quantile") if kind.time_unit().is_some() => Some("restore_value"),
-            (Kind::Number(Numeric::F32), "mean") if is_grouped => None,
+            (_, "count" | "size") if is_grouped && column.meta()?.is_masked() => Some("restore_count"),
             (Kind::Number(Numeric::F32), "sum" | "prod" | "mean" | "median" | "var" | "std" | "sem") => {
                 Some("restore_value")
             }

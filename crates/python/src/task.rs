@@ -30,9 +30,8 @@ pub struct Task {
     #[pyo3(get, name = "_function")]
     function: Py<PyAny>,
     /// The positional arguments, then one for each keyword.
-    #[pyo3(get, name = "_arguments")]
-    arguments: Py<PyTuple>,
-    #[pyo3(get, name = "_keywords")]
+    arguments: Box<[Py<PyAny>]>,
+
     keywords: Vec<String>,
     #[pyo3(get, name = "_name")]
     name: Py<PyString>,
@@ -75,7 +74,12 @@ impl Task {
             token.map_or_else(Token::unique, Token::from),
             if internal { Role::Internal } else { Role::User },
         );
-        Ok(Self { function, arguments: arguments.unbind(), keywords: names, name, details, token, role })
+        Ok(Self { function, arguments: unbound(&arguments), keywords: names, name, details, token, role })
+    }
+
+    #[getter(_arguments)]
+    fn arguments<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, &self.arguments)
     }
 
     #[getter(_token)]
@@ -83,11 +87,23 @@ impl Task {
         self.token.into()
     }
 
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyTuple>> {
+        let Self { function, name, keywords, details, token, .. } = this.get();
+        let arguments = this.get().arguments(this.py())?;
+        let fields = (this.get_type(), function, name, arguments, keywords, details, u128::from(*token));
+        (this.py().import("shoal.delayed")?.getattr("_restore")?, fields).into_pyobject(this.py())
+    }
+
     fn __traverse__(&self, visit: PyVisit<'_>) -> std::result::Result<(), PyTraverseError> {
         visit.call(&self.function)?;
-        visit.call(&self.arguments)?;
+        self.arguments.iter().try_for_each(|argument| visit.call(argument))?;
         visit.call(&self.details)
     }
+}
+
+/// Not a tuple, which would be one more object for the garbage collector to visit.
+fn unbound(items: &Bound<'_, PyTuple>) -> Box<[Py<PyAny>]> {
+    items.iter().map(Bound::unbind).collect()
 }
 
 fn is_atom(object: &Bound<'_, PyAny>) -> bool {
@@ -139,7 +155,7 @@ fn lazy_form<'py>(object: &Bound<'py, PyAny>, open: &mut Vec<usize>) -> PyResult
     open.pop();
     let container = |items: Bound<'_, PyTuple>| {
         let name = pyo3::intern!(py, "container").clone().unbind();
-        let (arguments, token) = (items.unbind(), Token::unique());
+        let (arguments, token) = (unbound(&items), Token::unique());
         let task = Task {
             function: rebuild,
             arguments,
@@ -188,8 +204,8 @@ impl Converter {
 
     fn call(&self, task: &Bound<'_, Task>, inputs: &mut Vec<shoal::core::Plan>) -> Result<Call> {
         let (py, task) = (task.py(), task.get());
-        let mut arguments = Vec::with_capacity(task.arguments.bind(py).len());
-        for argument in task.arguments.bind(py) {
+        let mut arguments = Vec::with_capacity(task.arguments.len());
+        for argument in task.arguments.iter().map(|argument| argument.bind(py)) {
             let input = match (argument.cast::<Task>(), argument.cast_exact::<Plan>()) {
                 (Ok(nested), _) if nested.get().role == Role::Container => {
                     arguments.push(Argument::Nested(Box::new(self.call(nested, inputs)?)));
@@ -201,7 +217,7 @@ impl Converter {
             arguments.push(if input.is_some() {
                 Argument::Input
             } else {
-                Argument::Literal(foreign(argument.unbind()))
+                Argument::Literal(foreign(argument.clone().unbind()))
             });
             inputs.extend(input);
         }
@@ -212,12 +228,12 @@ impl Converter {
 
 fn push_inputs<'py>(task: &Bound<'py, Task>, stack: &mut Vec<(Bound<'py, Task>, bool)>) {
     for input in
-        task.get().arguments.bind(task.py()).iter().filter_map(|argument| argument.cast_into::<Task>().ok())
+        task.get().arguments.iter().filter_map(|argument| argument.bind(task.py()).cast::<Task>().ok())
     {
         if input.get().role == Role::Container {
-            push_inputs(&input, stack)
+            push_inputs(input, stack)
         } else {
-            stack.push((input, false))
+            stack.push((input.clone(), false))
         }
     }
 }

@@ -7,6 +7,8 @@ const MOST_THREADS: usize = 64;
 const WORTHWHILE: f64 = 1.2;
 /// How long to wait for tasks to end before growing without knowing the throughput.
 const PATIENCE: Duration = Duration::from_millis(300);
+/// One look at the load can mislead, so there must have been room for this long.
+const CALM: Duration = Duration::from_millis(90);
 /// How long a width that did not help stays ruled out, since the tasks may change.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
@@ -38,6 +40,7 @@ pub struct Growth {
     /// One entry for each doubling so far, and one for the base width.
     levels: Vec<Timings>,
     unchanged_for: Duration,
+    room_for: Duration,
     resting_for: Duration,
 }
 
@@ -47,6 +50,7 @@ impl Growth {
             base,
             levels: vec![Timings::default()],
             unchanged_for: Duration::ZERO,
+            room_for: Duration::ZERO,
             resting_for: Duration::ZERO,
         }
     }
@@ -69,13 +73,14 @@ impl Growth {
         let top = self.level().0;
         let is_crowded = reading.idle_cores < 0.1 || reading.memory_used > 0.7;
         let has_room = reading.idle_cores > 0.5 && !reading.lock_is_contended && reading.memory_used < 0.5;
+        self.room_for = if has_room { self.room_for + reading.elapsed } else { Duration::ZERO };
         let is_patient = self.unchanged_for < PATIENCE;
         if let Some(useless) = (1..=top).find(|&level| self.is_no_faster(level)) {
             self.resting_for = RETRY_AFTER;
             self.move_to(useless - 1);
         } else if is_crowded && top > 0 && !is_patient {
             self.move_to(top - 1);
-        } else if has_room
+        } else if self.room_for >= CALM
             && reading.is_backlogged
             && self.resting_for.is_zero()
             && self.width(top) < MOST_THREADS

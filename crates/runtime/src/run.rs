@@ -169,7 +169,7 @@ impl Run {
             }
             let is_backlogged = state.scheduler.ready() > 0 && self.slots.is_full();
             let reading = MutexGuard::unlocked(&mut state, || {
-                let lock_is_contended = self.check_interrupt() > LOCK_TURN / 2;
+                let lock_is_contended = self.check_interrupt() > LOCK_TURN / 4;
                 let gauge = (threads.width == Width::Adaptive)
                     .then(|| gauge.get_or_insert_with(Gauge::new))?
                     .as_mut()?;

@@ -8,12 +8,14 @@ other use of the result makes sure first.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from shoal.dataframe._core import Collection, State
 
 
-class Guess(NamedTuple):
+@dataclass
+class Guess:
     source: Collection
     build: Callable[[], Collection]
 

@@ -36,13 +36,13 @@ def _zone_name(zone: datetime.tzinfo) -> str | None:
     return None
 
 
-def to_parts(values: pd.Series[Any] | pd.Index[Any]) -> Any:
+def to_parts(values: pd.Series | pd.Index) -> Any:
     """One column, in the form that `Table` takes."""
     dtype: Any = values.dtype
     if isinstance(values, pd.RangeIndex) and values.step == 1:
         return "range", values.start, max(values.start, values.stop)
     if isinstance(dtype, np.dtype) and _is_native_number(dtype):
-        return np.require(values._values, requirements="A")  # type: ignore[union-attr]
+        return np.require(values._values, requirements="A")
     array: Any = values.array
     if dtype == TEXT:
         chunks = pa.chunked_array(array.__arrow_array__())
@@ -53,7 +53,7 @@ def to_parts(values: pd.Series[Any] | pd.Index[Any]) -> Any:
         return "timestamp", array.asi8, array.unit, zone
     if isinstance(dtype, pd.CategoricalDtype) and not isinstance(dtype.categories, pd.MultiIndex):
         return "category", array.codes.astype(np.int32), to_parts(dtype.categories), dtype.ordered
-    if isinstance(array, tuple(_MASKED.values())):
+    if type(array) in _MASKED.values():
         return "masked", array.to_numpy(dtype.numpy_dtype, na_value=False), array.isna()
     return "foreign", (values.to_numpy() if isinstance(dtype, np.dtype) else array).copy(), len(values)
 
@@ -80,36 +80,35 @@ def from_parts(parts: Any) -> Any:
     raise AssertionError(f"unknown parts {parts!r}")
 
 
-def to_index(parts: Any, name: Any = None) -> pd.Index[Any]:
+def to_index(parts: Any, name: Any = None) -> pd.Index:
     if type(parts) is tuple and parts[0] == "range":
         return pd.RangeIndex(parts[1], parts[2], name=name)
     array = from_parts(parts)
-    index: pd.Index[Any] = pd.Index(array, dtype=array.dtype, name=name, copy=False, tupleize_cols=False)
-    return index
+    return pd.Index(array, dtype=array.dtype, name=name, copy=False, tupleize_cols=False)
 
 
-def to_series(parts: Any, index: pd.Index[Any] | None = None, name: Any = None) -> pd.Series[Any]:
+def to_series(parts: Any, index: pd.Index | None = None, name: Any = None) -> pd.Series:
     array = from_parts(parts)
     # Naming the dtype keeps pandas from reading objects as text or dates.
     return pd.Series(array, index=index, name=name, dtype=array.dtype, copy=False)
 
 
-def only_column(table: Table) -> pd.Series[Any]:
+def only_column(table: Table) -> pd.Series:
     (parts,) = table.take_columns()
     return to_series(parts)
 
 
-def table_of(*columns: pd.Series[Any] | pd.Index[Any]) -> Table:
+def table_of(*columns: pd.Series | pd.Index) -> Table:
     return Table([to_parts(column) for column in columns])
 
 
-def levels_of(index: pd.Index[Any]) -> list[pd.Index[Any]]:
+def levels_of(index: pd.Index) -> list[pd.Index]:
     if isinstance(index, pd.MultiIndex):
         return [index.get_level_values(level) for level in range(index.nlevels)]
     return [index]
 
 
-def objects(values: Iterable[Any]) -> pd.Series[Any]:
+def objects(values: Iterable[Any]) -> pd.Series:
     """The values as they are, even those that are sequences themselves."""
     return pd.Series(np.fromiter(values, dtype=object), dtype=object, copy=False)
 

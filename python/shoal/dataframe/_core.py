@@ -85,7 +85,7 @@ class Collection(Lazy):
         layout = self._layout.as_series(name)
         return wrap(self._frame.select(layout.column_names, [column]), layout)
 
-    def _as_frame(self, columns: Sequence[Expr], labels: pd.Index[Any]) -> Any:
+    def _as_frame(self, columns: Sequence[Expr], labels: pd.Index) -> Any:
         layout = self._layout.as_frame(labels)
         return wrap(self._frame.select(layout.column_names, columns), layout)
 
@@ -133,8 +133,7 @@ class Collection(Lazy):
     def index(self) -> Index:
         """The row labels."""
         layout = self._layout._replace(form="index", columns=None, name=self._layout.index_names[0])
-        index: Index = wrap(self._frame.select([], []), layout)
-        return index
+        return wrap(self._frame.select([], []), layout)
 
     def head(self, n: int = 5, npartitions: int | None = None, compute: bool = True) -> Any:
         """The first `n` rows, from as many partitions as it takes, or from the first `npartitions`."""
@@ -160,7 +159,7 @@ class Collection(Lazy):
         return [to_task(plan, self._layout.to_pandas, self._layout) for plan in self._frame.partition_plans()]
 
     def explain(self) -> None:
-        """Print the optimised plan, each step above its inputs. `[pandas]` marks a step that is not native."""
+        """Print the optimised plan, each step above its inputs. `[pandas]` marks a delegated step."""
         print(self._frame.explain(), end="")
 
     def copy(self, deep: bool = False) -> Self:

@@ -47,13 +47,13 @@ def scalar_expr(value: object) -> Expr:
 
 def as_lazy(value: Any) -> Any:
     """A pandas object as a lazy one, an index as a series, and anything else as it is."""
-    if isinstance(value, Collection):
-        return value.to_series() if value._layout.form == "index" else value  # type: ignore[attr-defined]
+    if _form(value):
+        return value.to_series() if _form(value) == "index" else value
     if isinstance(value, (pd.Series, pd.DataFrame)):
         from shoal.dataframe.io.memory import from_pandas
 
         return from_pandas(value, npartitions=1, sort=False)
-    return value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
+    return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
 
 
 def elementwise(name: str, *operands: Any, function: Callable[..., Any] | None = None) -> Any:
@@ -129,13 +129,13 @@ def _column_labels(operand: Any) -> Any:
     if _form(operand) == "series":
         if operand._layout.known_index is None:
             raise NotImplementedError(
-                "a Series is matched with a frame's columns here, so its labels must be known; compute it first"
+                "this Series is matched with a frame's columns, so its labels must be known; compute it first"
             )
         return operand._layout.known_index
     return operand.columns if _form(operand) else None
 
 
-def _for_each_column(operand: Any, labels: pd.Index[Any]) -> list[Expr]:
+def _for_each_column(operand: Any, labels: pd.Index) -> list[Expr]:
     own = _column_labels(operand)
     if isinstance(operand, (list, tuple, np.ndarray)):
         if len(operand) != len(labels):

@@ -10,14 +10,18 @@ import pandas as pd
 
 from shoal._engine import Expr, Frame
 from shoal.dataframe._by_dtype import by_dtype
+from shoal.dataframe._cleaning import Cleaning
 from shoal.dataframe._convert import table_of
 from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise, scalar_expr
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._operators import Operators
+from shoal.dataframe._partitions import Partitioned
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._series import Series, filtered, of_scalars
 from shoal.dataframe._statistics import Reductions, Statistic, labelled_quantiles
+from shoal.dataframe._user_functions import UserFunctions
+from shoal.dataframe.io.writers import Writers
 
 if TYPE_CHECKING:
     from shoal.dataframe._groupby import DataFrameGroupBy
@@ -25,25 +29,27 @@ if TYPE_CHECKING:
 _NUMBERS = ("integer", "float")
 
 
-class DataFrame(Operators, Reductions, Collection, form="frame"):
+class DataFrame(
+    Operators, Reductions, Cleaning, UserFunctions, Partitioned, Writers, Collection, form="frame"
+):
     """A lazy pandas DataFrame."""
 
     ndim = 2
 
     @property
-    def columns(self) -> pd.Index[Any]:
+    def columns(self) -> pd.Index:
         """The column labels."""
-        return self._layout.columns  # type: ignore[no-any-return]
+        return self._layout.columns
 
     @columns.setter
     def columns(self, labels: Iterable[Hashable]) -> None:
-        renamed = pd.DataFrame(columns=self.columns).set_axis(labels, axis=1).columns  # type: ignore[call-overload]
+        renamed = pd.DataFrame(columns=self.columns).set_axis(labels, axis=1).columns
         self._become(self._as_frame(self._frame.columns, renamed))
 
     @property
-    def dtypes(self) -> pd.Series[Any]:
+    def dtypes(self) -> pd.Series:
         """The dtypes. For CSV columns whose types were guessed, it takes a pass over the file to be sure."""
-        return self._meta.dtypes  # type: ignore[no-any-return]
+        return self._meta.dtypes
 
     @property
     def shape(self) -> tuple[Scalar, int]:
@@ -75,8 +81,7 @@ class DataFrame(Operators, Reductions, Collection, form="frame"):
 
     def _pick(self, positions: Sequence[int]) -> DataFrame:
         columns = self._frame.columns
-        picked: DataFrame = self._as_frame([columns[at] for at in positions], self.columns.take(positions))
-        return picked
+        return self._as_frame([columns[at] for at in positions], self.columns.take(positions))
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, (Series, pd.Series)):
@@ -155,8 +160,7 @@ class DataFrame(Operators, Reductions, Collection, form="frame"):
                     columns[position] = expr
             else:
                 columns, names = [*columns, expr], names.insert(len(names), label)
-        assigned: DataFrame = frame._as_frame(columns, names)
-        return assigned
+        return frame._as_frame(columns, names)
 
     def isna(self) -> Any:
         """Whether each value is missing."""
@@ -271,7 +275,7 @@ class DataFrame(Operators, Reductions, Collection, form="frame"):
         observed: bool | None = True,
         dropna: bool | None = True,
     ) -> DataFrameGroupBy:
-        """Group by labels, levels of the index or series. Groups are sorted by their keys unless `sort=False`."""
+        """Group by labels, levels of the index or series. Groups are sorted unless `sort=False`."""
         from shoal.dataframe._groupby import DataFrameGroupBy
 
         return DataFrameGroupBy.of(self, by, group_keys, sort, observed, dropna)

@@ -18,7 +18,10 @@ from shoal.dataframe._layout import Layout
 from shoal.dataframe._series import Series
 from shoal.dataframe._statistics import Statistic, labelled_quantiles
 
-_NAMED = "sum prod mean median min max count size var std sem first last any all nunique".split()
+_NAMED = (
+    *("sum", "prod", "mean", "median", "min", "max", "count", "size"),
+    *("var", "std", "sem", "first", "last", "any", "all", "nunique"),
+)
 _BY_FUNCTION: dict[object, str] = {sum: "sum", min: "min", max: "max", len: "size", np.size: "size"}
 _BY_FUNCTION |= {getattr(np, name): name for name in ("sum", "prod", "mean", "min", "max", "var", "std")}
 
@@ -34,13 +37,13 @@ def _statistic(how: Any) -> tuple[str, Statistic]:
     """The label and the statistic of one entry of `agg`."""
     name = how if isinstance(how, str) else _BY_FUNCTION.get(how)
     if name not in _NAMED:
-        raise NotImplementedError(f"cannot aggregate with {how!r}; choose one of {', '.join(_NAMED)}")
+        raise ValueError(f"cannot aggregate with {how!r}; choose one of {', '.join(_NAMED)}")
     # NumPy's own variance has no correction, and pandas calls it as it is.
     return getattr(how, "__name__", name), Statistic(name, 0 if how in (np.var, np.std) else None)
 
 
 class GroupBy:
-    """Rows divided by keys. `split_every` and `split_out` shape Dask's graph; no answer here depends on them."""
+    """Rows divided by keys. `split_every` and `split_out` shape Dask's graph; no answer depends on them."""
 
     def __init__(self, whole: Any, values: Any, keys: Keys) -> None:
         self._whole, self._values, self._keys = whole, values, keys
@@ -87,6 +90,8 @@ class GroupBy:
         named = [(str(name), expr) for name, expr in zip(keys.names, keys.exprs, strict=True)]
         order = "key" if keys.sort else "first-seen"
         grouped = self._values._checked(lambda: frame.group_by(named, requests, keys.dropna, order))
+        if any(key.kind == "foreign" for key in keys.exprs):
+            grouped = grouped.with_index([Expr.call("infer_objects", [level]) for level in grouped.index])
         layout = layout._replace(index_names=tuple(keys.names))
         return wrap(grouped.select(layout.column_names, grouped.columns), layout)
 
@@ -175,6 +180,8 @@ class GroupBy:
 
     def size(self, split_every: Any = None, split_out: Any = None) -> Any:
         """Each group's number of rows."""
+        if isinstance(self._values, Series) and self._values._expr.is_masked:
+            return self._reduce(Statistic("size"))
         name = self._values.name if isinstance(self._values, Series) else None
         return self._group([("rows", literal(True), Statistic("size"))], Layout("series", None, name))
 

@@ -13,22 +13,28 @@ import pandas as pd
 from shoal._engine import Table
 from shoal.dataframe import _convert
 from shoal.dataframe._convert import only_column, table_of
-from shoal.dataframe._functions import FUNCTIONS
+from shoal.dataframe._functions import FUNCTIONS, TAKE_LISTS
 from shoal.dataframe._layout import Layout, to_table
 
 
 def apply(function: str | Callable[..., Any], are_scalars: bytes, *tables: Table) -> Table:
     columns = [only_column(table) for table in tables]
+    if function in TAKE_LISTS:
+        are_scalars = bytes(len(tables))
     operands = [
-        column.iloc[0] if is_scalar else column
+        _plain(column.iloc[0]) if is_scalar else column
         for column, is_scalar in zip(columns, are_scalars, strict=True)
     ]
     return table_of((FUNCTIONS[function] if isinstance(function, str) else function)(*operands))
 
 
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, (np.bool_, np.integer, np.floating)) else value
+
+
 def take(column: Table, rows: Table) -> Table:
     values, positions = only_column(column), only_column(rows).to_numpy(np.int64, na_value=-1)
-    taken = pd.api.extensions.take(values._values, positions, allow_fill=True)  # type: ignore[attr-defined]
+    taken = pd.api.extensions.take(values._values, positions, allow_fill=True)
     return table_of(pd.Series(taken, dtype=taken.dtype, copy=False))
 
 
@@ -120,7 +126,7 @@ def warn(message: str) -> None:
 
 
 # A lone surrogate is invalid UTF-8, so the engine finds it and names its line and column.
-codecs.register_error("shoal.mark", lambda error: ("\udc80", error.end))  # type: ignore[attr-defined]
+codecs.register_error("shoal.mark", lambda error: ("\udc80", error.end))
 
 
 def decoder(encoding: str, errors: str) -> codecs.IncrementalDecoder:

@@ -54,7 +54,7 @@ class Layout(NamedTuple):
     def table_names(self) -> list[str]:
         return ["<index>"] * self.levels + self.column_names
 
-    def as_frame(self, columns: pd.Index[Any]) -> Layout:
+    def as_frame(self, columns: pd.Index) -> Layout:
         return self._replace(form="frame", columns=columns, name=None)
 
     def as_series(self, name: Hashable) -> Layout:
@@ -74,18 +74,18 @@ class Layout(NamedTuple):
         blocks = [(_as_block(array), np.array([position])) for position, array in enumerate(arrays)]
         return create_dataframe_from_blocks(blocks, index=index, columns=self.columns.view())
 
-    def _index(self, levels: list[Any]) -> pd.Index[Any]:
+    def _index(self, levels: list[Any]) -> pd.Index:
         if len(levels) > 1:
             return pd.MultiIndex.from_arrays([to_index(level) for level in levels], names=self.index_names)
         index: Any = to_index(levels[0], self.index_names[0])
         if self.freq is not None and isinstance(index, (pd.DatetimeIndex, pd.TimedeltaIndex)):
             with contextlib.suppress(ValueError):
-                index.freq = self.freq  # type: ignore[misc]
-        return index  # type: ignore[no-any-return]
+                index.freq = self.freq
+        return index
 
 
 def _as_block(array: Any) -> Any:
-    is_two_dimensional = isinstance(array, np.ndarray) or array.dtype.kind in "mM" and hasattr(array, "asi8")
+    is_two_dimensional = isinstance(array, (np.ndarray, pd.arrays.DatetimeArray, pd.arrays.TimedeltaArray))
     return array.reshape(1, -1) if is_two_dimensional else array
 
 

@@ -9,25 +9,26 @@ import pandas as pd
 
 from shoal._engine import Expr, Frame
 from shoal.dataframe._by_dtype import by_dtype
+from shoal.dataframe._cleaning import Cleaning
 from shoal.dataframe._convert import levels_of, literal, table_of
 from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._operators import Operators
+from shoal.dataframe._partitions import Partitioned
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._statistics import Reductions, Statistic, labelled_quantiles
+from shoal.dataframe._user_functions import UserFunctions
+from shoal.dataframe.io.writers import Writers
 
 if TYPE_CHECKING:
     from shoal.dataframe._groupby import SeriesGroupBy
 
 
-def of_scalars(scalars: Sequence[Expr], index: pd.Index[Any], name: Hashable = None) -> Series:
+def of_scalars(scalars: Sequence[Expr], index: pd.Index, name: Hashable = None) -> Series:
     """A series of one partition, from one scalar for each label."""
     layout = Layout("series", None, name, tuple(index.names), known_index=index)
-    series: Series = wrap(
-        Frame.from_scalars(table_of(*levels_of(index)), layout.column_names, [scalars]), layout
-    )
-    return series
+    return wrap(Frame.from_scalars(table_of(*levels_of(index)), layout.column_names, [scalars]), layout)
 
 
 def filtered(collection: Any, mask: Any) -> Any:
@@ -40,7 +41,7 @@ def filtered(collection: Any, mask: Any) -> Any:
     return rows._with_rows(rows._frame.filter(mask._expr))
 
 
-class Series(Operators, Reductions, Collection, form="series"):
+class Series(Operators, Reductions, Cleaning, UserFunctions, Partitioned, Writers, Collection, form="series"):
     """A lazy pandas Series."""
 
     @property
@@ -179,7 +180,7 @@ class _EveryCategory:
     def __init__(self, sort: bool, ascending: bool) -> None:
         self.sort, self.ascending = sort, ascending
 
-    def __call__(self, counts: pd.Series[int]) -> pd.Series[int]:
+    def __call__(self, counts: pd.Series) -> pd.Series:
         every = counts.groupby(level=0, observed=False, dropna=False).sum()
         return every.sort_values(ascending=self.ascending, kind="stable") if self.sort else every
 
@@ -206,8 +207,7 @@ class Index(Operators, Collection, form="index"):
         """A series whose values are its labels."""
         if self._layout.levels > 1:
             raise NotImplementedError("an index of several levels cannot be used as a column")
-        series: Series = self._as_series(self._frame.index[0], self.name if name is None else name)
-        return series
+        return self._as_series(self._frame.index[0], self.name if name is None else name)
 
     def min(self) -> Any:
         """The least label."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from pandas.io.formats.format import format_percentiles  # type: ignore[attr-defined]
+from pandas.io.formats.format import format_percentiles
 
 
 class Statistic(NamedTuple):

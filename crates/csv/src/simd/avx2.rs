@@ -1,12 +1,12 @@
 //! The AVX2 version.
 //!
 //! Invariant: an `Avx2` exists only after `detect` has seen every feature that `run` enables, so its
-//! methods may use them. Every load goes through `load`, which takes a reference to 32 bytes.
+//! methods may use them. Every load is through a reference to 32 bytes.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
 
-use super::{Decimal, Masks, Simd, Vectorized, WINDOW};
+use super::{Decimal, Masks, Shape, Simd, Vectorized, WINDOW};
 
 #[derive(Clone, Copy)]
 pub struct Avx2(());
@@ -56,13 +56,10 @@ impl Avx2 {
         unsafe { _mm256_movemask_epi8(_mm256_cmpeq_epi8(vector, _mm256_set1_epi8(byte as i8))) as u32 }
     }
 
-    /// The mark's bit, or zero, if the field has the shape of a decimal.
+    /// The bits of the field's bytes that are not digits, and whether it is a decimal.
     #[inline(always)]
-    fn mark_bit(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Option<u32> {
-        if len.wrapping_sub(1) >= 32 {
-            return None;
-        }
-        let (bytes, field) = (self.load(&window[1..]), u32::MAX << (32 - len));
+    fn non_digits(self, window: &[u8; WINDOW], len: usize, mark: u8) -> (u32, bool) {
+        let (bytes, field) = (self.load(&window[1..]), (u64::from(u32::MAX) << 32 >> (len % 64)) as u32);
         // SAFETY: `self` proves AVX2.
         let others = unsafe {
             // The sum moves the digits to the ten lowest signed values.
@@ -70,7 +67,7 @@ impl Avx2 {
             _mm256_movemask_epi8(_mm256_cmpgt_epi8(moved, _mm256_set1_epi8(i8::MIN + 9))) as u32 & field
         };
         let stray = others & (!self.equal(bytes, mark) | others.wrapping_sub(1));
-        ((stray == 0) & (others != field)).then_some(others)
+        (others, (stray == 0) & (others != field) & (len <= 32))
     }
 }
 
@@ -78,7 +75,7 @@ impl Simd for Avx2 {
     #[inline(always)]
     fn classify(self, block: &[u8; 64], separator: u8, quote: u8) -> Masks {
         let (low, high) = (self.load(block), self.load(&block[32..]));
-        let join = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+
         // SAFETY: `self` proves AVX2.
         let (low_newlines, high_newlines, is_ascii) = unsafe {
             // A byte is a newline if this table maps its low four bits back to it.
@@ -91,9 +88,9 @@ impl Simd for Avx2 {
             )
         };
         Masks {
-            separators: join(self.equal(low, separator), self.equal(high, separator)),
-            newlines: join(low_newlines, high_newlines),
-            quotes: join(self.equal(low, quote), self.equal(high, quote)),
+            separators: self.equal_bytes(block, separator),
+            newlines: u64::from(low_newlines) | u64::from(high_newlines) << 32,
+            quotes: self.equal_bytes(block, quote),
             is_ascii,
         }
     }
@@ -108,16 +105,42 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn decimal_shape(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Option<bool> {
-        Some(self.mark_bit(window, len, mark)? != 0)
+    fn equal_bytes(self, block: &[u8; 64], byte: u8) -> u64 {
+        u64::from(self.equal(self.load(block), byte))
+            | u64::from(self.equal(self.load(&block[32..]), byte)) << 32
     }
 
     #[inline(always)]
-    fn decimal(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Option<Decimal> {
-        let mark_bit = self.mark_bit(window, len, mark)?;
+    fn count_at_most(self, values: &[u32; 8], limit: u32) -> usize {
+        // SAFETY: `self` proves AVX2, and the reference covers the 32 bytes that are read.
+        let above = unsafe {
+            let above = _mm256_cmpgt_epi32(
+                _mm256_loadu_si256(values.as_ptr().cast()),
+                _mm256_set1_epi32(limit as i32),
+            );
+            _mm256_movemask_ps(_mm256_castsi256_ps(above))
+        };
+        8 - above.count_ones() as usize
+    }
+
+    #[inline(always)]
+    fn nth_bit(self, bits: u64, n: u32) -> usize {
+        // SAFETY: `self` proves BMI2.
+        unsafe { _pdep_u64(1 << (n % 64), bits) }.trailing_zeros() as usize
+    }
+
+    #[inline(always)]
+    fn shape(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Shape {
+        let (mark_bit, is_decimal) = self.non_digits(window, len, mark);
+        Shape { is_decimal, has_mark: mark_bit != 0 }
+    }
+
+    #[inline(always)]
+    fn decimal(self, window: &[u8; WINDOW], len: usize, mark: u8) -> (Decimal, bool) {
+        let (mark_bit, is_decimal) = self.non_digits(window, len, mark);
         let has_mark = mark_bit != 0;
         let after_mark = mark_bit.leading_zeros() as usize;
-        let keep = self.load(&LAST_BYTES[len - usize::from(has_mark)..]);
+        let keep = self.load(&LAST_BYTES[len.wrapping_sub(usize::from(has_mark)).min(32)..]);
         // SAFETY: `self` proves AVX2.
         let (high, low) = unsafe {
             // The digits before the mark come from a load that is one byte behind, which closes the gap.
@@ -138,6 +161,6 @@ impl Simd for Avx2 {
             (_mm_cvtsi128_si64(sixteens) as u64, _mm_extract_epi64(sixteens, 1) as u64)
         };
         let digits = high.wrapping_mul(10u64.pow(16)).wrapping_add(low);
-        (high < 1844).then_some(Decimal { digits, scale: after_mark as u32 % 32, has_mark })
+        (Decimal { digits, scale: after_mark as u32 % 32, has_mark }, is_decimal & (high < 1844))
     }
 }

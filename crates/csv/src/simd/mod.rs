@@ -25,6 +25,14 @@ pub struct Decimal {
     pub has_mark: bool,
 }
 
+/// What a field looks like. Loops combine these without branching.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    /// It is 1 to 32 bytes of digits, with at most one mark.
+    pub is_decimal: bool,
+    pub has_mark: bool,
+}
+
 /// One version of the operations. A value of the type proves that the processor can run it.
 pub trait Simd: Copy {
     fn classify(self, block: &[u8; 64], separator: u8, quote: u8) -> Masks;
@@ -32,12 +40,20 @@ pub trait Simd: Copy {
     /// Bit `i` of the result is the parity of bits `0..=i`.
     fn prefix_xor(self, bits: u64) -> u64;
 
-    /// Whether the last `len` bytes of the window are 1 to 32 bytes of digits with at most one
-    /// mark, and if so, whether there is a mark.
-    fn decimal_shape(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Option<bool>;
+    /// Bit `i` of the result is set if byte `i` is `byte`.
+    fn equal_bytes(self, block: &[u8; 64], byte: u8) -> u64;
 
-    /// Reads what `decimal_shape` accepts, if the digits are less than `1844e16`.
-    fn decimal(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Option<Decimal>;
+    /// How many of some values below `2^31` are at most `limit`.
+    fn count_at_most(self, values: &[u32; 8], limit: u32) -> usize;
+
+    /// The position of the set bit that has `n` set bits below it.
+    fn nth_bit(self, bits: u64, n: u32) -> usize;
+
+    /// The shape of the last `len` bytes of the window.
+    fn shape(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Shape;
+
+    /// The value of those bytes, and whether it is real: they are a decimal less than `1844e16`.
+    fn decimal(self, window: &[u8; WINDOW], len: usize, mark: u8) -> (Decimal, bool);
 }
 
 /// A loop to compile once for each version. Mark `run` as `#[inline(always)]`, or it will be
@@ -61,20 +77,21 @@ pub fn dispatch<V: Vectorized>(work: V) -> V::Output {
 #[derive(Clone, Copy)]
 pub struct Portable;
 
+#[inline(always)]
+fn mask(block: &[u8; 64], test: impl Fn(u8) -> bool) -> u64 {
+    let flags = block.map(|byte| u8::from(test(byte)));
+    // The multiplication gathers the low bit of each of eight bytes into the top byte.
+    let gather = |word: &[u8; 8]| u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |bits, word| bits << 8 | gather(word))
+}
+
 impl Simd for Portable {
     #[inline(always)]
     fn classify(self, block: &[u8; 64], separator: u8, quote: u8) -> Masks {
-        #[inline(always)]
-        fn mask(block: &[u8; 64], test: impl Fn(u8) -> bool) -> u64 {
-            let flags = block.map(|byte| u8::from(test(byte)));
-            // The multiplication gathers the low bit of each of eight bytes into the top byte.
-            let gather = |word: &[u8; 8]| u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-            flags.as_chunks().0.iter().rev().fold(0, |bits, word| bits << 8 | gather(word))
-        }
         Masks {
-            separators: mask(block, |byte| byte == separator),
+            separators: self.equal_bytes(block, separator),
             newlines: mask(block, |byte| byte == b'\n' || byte == b'\r'),
-            quotes: mask(block, |byte| byte == quote),
+            quotes: self.equal_bytes(block, quote),
             is_ascii: block.is_ascii(),
         }
     }
@@ -85,21 +102,37 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn decimal_shape(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Option<bool> {
-        let field = window[1..].get(32usize.checked_sub(len)?..)?;
-        let marks = field.iter().filter(|&&byte| byte == mark).count();
-        let digits = field.iter().filter(|byte| byte.is_ascii_digit()).count();
-        (marks <= 1 && digits > 0 && marks + digits == len).then_some(marks == 1)
+    fn equal_bytes(self, block: &[u8; 64], byte: u8) -> u64 {
+        mask(block, |own| own == byte)
     }
 
     #[inline(always)]
-    fn decimal(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Option<Decimal> {
-        let has_mark = self.decimal_shape(window, len, mark)?;
-        let field = &window[WINDOW - len..];
+    fn count_at_most(self, values: &[u32; 8], limit: u32) -> usize {
+        values.iter().filter(|&&value| value <= limit).count()
+    }
+
+    #[inline(always)]
+    fn nth_bit(self, bits: u64, n: u32) -> usize {
+        (0..n).fold(bits, |bits, _| bits & bits.wrapping_sub(1)).trailing_zeros() as usize
+    }
+
+    #[inline(always)]
+    fn shape(self, window: &[u8; WINDOW], len: usize, mark: u8) -> Shape {
+        let field = if len < WINDOW { &window[WINDOW - len..] } else { &[] };
+        let marks = field.iter().filter(|&&byte| byte == mark).count();
+        let digits = field.iter().filter(|byte| byte.is_ascii_digit()).count();
+        Shape { is_decimal: marks <= 1 && digits > 0 && marks + digits == len, has_mark: marks == 1 }
+    }
+
+    #[inline(always)]
+    fn decimal(self, window: &[u8; WINDOW], len: usize, mark: u8) -> (Decimal, bool) {
+        let Shape { is_decimal, has_mark } = self.shape(window, len, mark);
+        let field = if is_decimal { &window[WINDOW - len..] } else { &[] };
         let scale = field.iter().rev().position(|&byte| byte == mark).unwrap_or(0) as u32;
-        let append = |digits: u64, byte: &u8| digits.checked_mul(10)?.checked_add(u64::from(byte - b'0'));
-        let digits = field.iter().filter(|&&byte| byte != mark).try_fold(0, append)?;
-        (digits < 1844 * 10u64.pow(16)).then_some(Decimal { digits, scale, has_mark })
+        let append =
+            |digits: u64, byte: &u8| digits.saturating_mul(10).saturating_add(u64::from(byte - b'0'));
+        let digits = field.iter().filter(|&&byte| byte != mark).fold(0, append);
+        (Decimal { digits, scale, has_mark }, is_decimal && digits < 1844 * 10u64.pow(16))
     }
 }
 
@@ -113,9 +146,14 @@ mod tests {
         type Output = ();
 
         fn run(self, simd: impl Simd) {
-            let Self(window, len) = self;
-            assert_eq!(simd.decimal_shape(&window, len, b'.'), Portable.decimal_shape(&window, len, b'.'));
-            assert_eq!(simd.decimal(&window, len, b'.'), Portable.decimal(&window, len, b'.'));
+            fn read(simd: impl Simd, Agrees(window, len): &Agrees) -> (Option<Shape>, Option<Decimal>) {
+                let (decimal, is_real) = simd.decimal(window, *len, b'.');
+                (
+                    Some(simd.shape(window, *len, b'.')).filter(|shape| shape.is_decimal),
+                    is_real.then_some(decimal),
+                )
+            }
+            assert_eq!(read(simd, &self), read(Portable, &self));
         }
     }
 

@@ -6,10 +6,13 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, UInt32Type, UInt64Type};
 use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, UInt32Array};
 use arrow_buffer::NullBuffer;
+use multiversion::multiversion;
 use shoal_core::{Column, Numeric, Result, Role, Value};
 
 use super::integers;
-use crate::column::{ColumnExt, Groups, Kind, delegate, floats, numbers, take, temporal, ticks, to_numeric};
+use crate::column::{
+    ColumnExt, Groups, Kind, count_numbers, delegate, floats, numbers, take, temporal, ticks, to_numeric,
+};
 
 const LANES: usize = 16;
 
@@ -42,12 +45,14 @@ pub fn count_valid(column: &Column, groups: &Groups) -> Result<Column> {
 }
 
 /// Folds in independent lanes, which the compiler turns into vectors.
-#[inline(always)]
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
 fn fold_lanes(values: &[f64], identity: f64, step: impl Fn(f64, f64) -> f64) -> [f64; LANES] {
     let mut lanes = [identity; LANES];
     let (whole, rest) = values.as_chunks::<LANES>();
     for chunk in whole {
-        lanes = std::array::from_fn(|lane| step(lanes[lane], chunk[lane]));
+        for lane in 0..LANES {
+            lanes[lane] = step(lanes[lane], chunk[lane]);
+        }
     }
     lanes.iter_mut().zip(rest).for_each(|(lane, &value)| *lane = step(*lane, value));
     lanes
@@ -65,7 +70,7 @@ pub fn pairwise_sum(values: &[f64], term: impl Fn(f64) -> f64 + Copy) -> f64 {
 /// Each group's sum and count of the values that are not NaN, with Kahan's compensation as in pandas.
 pub fn sums_and_counts(values: &[f64], groups: &Groups) -> (Vec<f64>, Vec<i64>) {
     if groups.is_whole() {
-        return (vec![pairwise_sum(values, |value| value)], vec![pairwise_sum(values, |_| 1.0) as i64]);
+        return (vec![pairwise_sum(values, |value| value)], vec![count_numbers(values) as i64]);
     }
     let mut states = vec![(0.0, 0.0, 0); groups.count];
     for (&value, &group) in values.iter().zip(&groups.ids).filter(|(value, _)| !value.is_nan()) {

@@ -7,10 +7,11 @@ use arrow_array::types::Float64Type;
 use arrow_array::{ArrayRef, Float64Array, LargeListArray};
 use arrow_buffer::{OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, Field};
+use multiversion::multiversion;
 use shoal_core::{Column, Result};
 
 pub use super::moments::{answer, as_floats};
-use crate::column::{ColumnExt, Groups};
+use crate::column::{ColumnExt, Groups, count_numbers};
 
 /// Below this many values, selecting among all of them is as quick as narrowing them down first.
 const FEW: usize = 1 << 16;
@@ -56,7 +57,7 @@ struct Bracket {
 impl Bracket {
     fn around(sorted_sample: &[f64], fraction: f64) -> Self {
         // The sample's rank of a quantile has a standard deviation of at most half its root.
-        let margin = 2.5 * (sorted_sample.len() as f64).sqrt();
+        let margin = 2.0 * (sorted_sample.len() as f64).sqrt();
         let at = |shift: f64| {
             sorted_sample.get((fraction * sorted_sample.len() as f64 + shift) as isize as usize).copied()
         };
@@ -64,26 +65,12 @@ impl Bracket {
         Self { low, high, counts: [0; 3], between: Vec::new() }
     }
 
-    fn add(&mut self, values: &[f64], scratch: &mut [f64; BLOCK]) {
-        let (low, high) = (self.low, self.high);
-        let (mut below, mut at_most_low, mut at_most_high) = (0, 0, 0);
-        for &value in values {
-            below += usize::from(value < low);
-            at_most_low += usize::from(value <= low);
-            at_most_high += usize::from(value <= high);
-        }
-        self.counts
-            .iter_mut()
-            .zip([below, at_most_low, at_most_high])
-            .for_each(|(count, more)| *count += more);
-        if at_most_high > at_most_low {
-            let mut kept = 0;
-            for &value in values {
-                scratch[kept % BLOCK] = value;
-                kept += usize::from((value > low) & (value < high));
-            }
-            self.between.extend_from_slice(&scratch[..kept]);
-        }
+    fn add(&mut self, values: &[f64], inside: &mut Vec<f64>) {
+        inside.clear();
+        let below = split(values, self.low, self.high, inside);
+        let ties = inside.iter().filter(|&&value| value == self.low).count();
+        self.counts.iter_mut().zip([0, ties, inside.len()]).for_each(|(count, more)| *count += below + more);
+        self.between.extend(inside.iter().filter(|&&value| value > self.low && value < self.high));
     }
 
     fn value_of(&mut self, rank: usize) -> Option<f64> {
@@ -96,7 +83,26 @@ impl Bracket {
     }
 }
 
-const BLOCK: usize = 1024;
+/// Values that stay in the first-level cache while every bracket looks at them.
+const BLOCK: usize = 2048;
+
+/// Counts the values below `low`, and copies those from `low` to `high`.
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
+fn split(values: &[f64], low: f64, high: f64, inside: &mut Vec<f64>) -> usize {
+    let mut below = 0;
+    for run in values.chunks(64) {
+        let mut bits = 0u64;
+        for (position, &value) in run.iter().enumerate() {
+            below += usize::from(value < low);
+            bits |= u64::from((value >= low) & (value <= high)) << position;
+        }
+        while bits != 0 {
+            inside.push(run[bits.trailing_zeros() as usize]);
+            bits &= bits - 1;
+        }
+    }
+    below
+}
 
 /// Quantiles of the values in `chunks` that are not NaN, without gathering the values.
 pub fn of_chunks(chunks: &[ScalarBuffer<f64>], fractions: &[f64]) -> Vec<f64> {
@@ -115,9 +121,9 @@ pub fn of_chunks(chunks: &[ScalarBuffer<f64>], fractions: &[f64]) -> Vec<f64> {
     let mut sample = sample_of(chunks, rows / SAMPLE);
     sample.sort_unstable_by(f64::total_cmp);
     let mut brackets: Vec<_> = fractions.iter().map(|&fraction| Bracket::around(&sample, fraction)).collect();
-    let (mut count, mut scratch) = (0, [0.0; BLOCK]);
+    let (mut count, mut scratch) = (0, Vec::new());
     for block in chunks.iter().flat_map(|chunk| chunk.chunks(BLOCK)) {
-        count += block.iter().map(|value| usize::from(!value.is_nan())).sum::<usize>();
+        count += count_numbers(block);
         brackets.iter_mut().for_each(|bracket| bracket.add(block, &mut scratch));
     }
     let mut gathered = None;

@@ -1,19 +1,30 @@
 //! Numbers the distinct keys of a batch.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, UInt32Type, UInt64Type};
 use arrow_array::{Array, LargeStringArray, UInt32Array};
 use arrow_buffer::NullBuffer;
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use hashbrown::{HashMap, HashTable};
 use shoal_core::{Column, Numeric, Result, Role};
 
 use super::{ColumnExt, Kind, delegate, floats, numbers, ticks};
 
 const UNSEEN: u32 = u32::MAX;
+
+/// Entry `n` keeps the low `n` bytes of a word.
+const LOW_BYTES: [u128; 17] = {
+    let mut masks = [u128::MAX; 17];
+    let mut bytes = 0;
+    while bytes < 16 {
+        masks[bytes] = (1 << (8 * bytes)) - 1;
+        bytes += 1;
+    }
+    masks
+};
 
 /// The rows of a batch, divided by their keys. Groups are numbered in the order of their first
 /// rows. Missing keys equal each other, and so do the two zeros.
@@ -152,23 +163,48 @@ impl Groups {
                 *id
             });
         }
-        let mut table = hashbrown::HashMap::<u64, u32>::with_capacity(keys.len().min(1024));
-        Self::number(keys.len(), nulls, |row, new_id| *table.entry(keys[row]).or_insert(new_id))
+        Self::of_keys(keys.len(), nulls, |row| keys[row])
+    }
+
+    #[inline(always)]
+    fn of_keys<K: Hash + Eq>(rows: usize, nulls: Option<&NullBuffer>, key: impl Fn(usize) -> K) -> Self {
+        let mut table = HashMap::with_capacity(rows.min(1024));
+        Self::number(rows, nulls, |row, new_id| match table.get(&key(row)) {
+            Some(&id) => id,
+            None => *table.entry(key(row)).or_insert(new_id),
+        })
     }
 
     fn of_texts(texts: &LargeStringArray) -> Self {
         let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
         let text = |row: usize| &bytes[offsets[row] as usize..offsets[row + 1] as usize];
-        if offsets.windows(2).fold(0, |lengths, ends| lengths | (ends[1] - ends[0])) < 8 {
-            let pack = |ends: &[i64]| {
-                let (rest, len) = (&bytes[ends[0] as usize..], (ends[1] - ends[0]) as u64);
-                let word = match rest.first_chunk() {
-                    Some(word) => u64::from_le_bytes(*word),
-                    None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-                };
-                (word & ((1 << (8 * len)) - 1)) << 3 | len
+        // Short texts are compared as words: their bytes, then zeros, and their length in the last.
+        let lengths = offsets.windows(2).fold(0, |lengths, ends| lengths | (ends[1] - ends[0]));
+        let word = |row: usize, skipped: usize| {
+            let (start, len) = (offsets[row] as usize + skipped, (offsets[row + 1] - offsets[row]) as usize);
+            let rest = bytes.get(start..).unwrap_or_default();
+            let word = match rest.first_chunk() {
+                Some(word) => u128::from_le_bytes(*word),
+                None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte)),
             };
-            return Self::of_integers(&offsets.windows(2).map(pack).collect::<Vec<_>>(), texts.nulls());
+            (word & LOW_BYTES[len.saturating_sub(skipped).min(16)], len as u128)
+        };
+        let last_word = |row, skipped| {
+            let (word, len) = word(row, skipped);
+            word | len << 120
+        };
+        match lengths {
+            ..8 => {
+                let keys = (0..texts.len())
+                    .map(|row| word(row, 0))
+                    .map(|(word, len)| (word as u64) << 3 | len as u64);
+                return Self::of_integers(&keys.collect::<Vec<_>>(), texts.nulls());
+            }
+            8..16 => return Self::of_keys(texts.len(), texts.nulls(), |row| last_word(row, 0)),
+            16..32 => {
+                return Self::of_keys(texts.len(), texts.nulls(), |row| (word(row, 0).0, last_word(row, 16)));
+            }
+            _ => {}
         }
         let hasher = RandomState::default();
         let mut table: HashTable<(u64, u32, u32)> = HashTable::with_capacity(texts.len().min(1024));

@@ -7,6 +7,7 @@ use arrow_array::types::{Float32Type, Float64Type, UInt32Type};
 use arrow_array::{Array, ArrayRef, BooleanArray, Int64Array, LargeStringArray, UInt32Array, make_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, TimeUnit};
+use multiversion::multiversion;
 use shoal_core::{Coded, Column, Error, Numeric, Result, Role};
 
 use super::{delegate, take};
@@ -113,8 +114,7 @@ impl ColumnExt for Column {
 
     fn validity(&self) -> Result<Option<NullBuffer>> {
         fn not_nan<T: num_traits::Float>(values: &[T]) -> Option<NullBuffer> {
-            let has_nan =
-                values.chunks(256).any(|chunk| chunk.iter().fold(false, |any, value| any | value.is_nan()));
+            let has_nan = count_numbers(values) < values.len();
             has_nan.then(|| BooleanBuffer::collect_bool(values.len(), |row| !values[row].is_nan()).into())
         }
         let nulls = match self {
@@ -151,4 +151,19 @@ pub fn coded(codes: UInt32Array, values: Arc<Column>, role: Role) -> Column {
 /// The same values with these nulls in place of their own.
 pub fn with_nulls(array: &dyn Array, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
     Ok(make_array(array.to_data().into_builder().nulls(nulls).build()?))
+}
+
+/// How many values are not NaN.
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
+pub fn count_numbers<T: num_traits::Float>(values: &[T]) -> usize {
+    // Counting in floats keeps the loop in one kind of vector.
+    let mut counts = [0.0; 16];
+    let (runs, rest) = values.as_chunks::<16>();
+    for run in runs {
+        counts
+            .iter_mut()
+            .zip(run)
+            .for_each(|(count, value)| *count += if value.is_nan() { 0.0 } else { 1.0 });
+    }
+    counts.iter().sum::<f64>() as usize + rest.iter().filter(|value| !value.is_nan()).count()
 }

@@ -11,7 +11,7 @@ mod select;
 pub use cast::{floats, numbers, rescale, temporal, ticks, to_numeric};
 pub use concat::{concat, concat_batches};
 pub use groups::Groups;
-pub use kind::{ColumnExt, Kind, coded, with_nulls};
+pub use kind::{ColumnExt, Kind, coded, count_numbers, with_nulls};
 pub use order::{SortKey, sort_rows};
 pub use select::{filter, filter_batch, repeat, slice, slice_batch, take, take_batch, with_default_dtype};
 use shoal_core::{Batch, Column, Error, Result, Table, Value, host};

@@ -7,7 +7,7 @@ use shoal_core::{Column, Numeric, Result, with_numeric};
 
 use super::operand::{at, common_numeric, joint_validity, masked_like, rows, zip_numbers, zip_values};
 use super::{Operand, Row, row};
-use crate::column::{ColumnExt, Kind, numbers, rescale, temporal};
+use crate::column::{ColumnExt, Kind, floats, numbers, rescale, temporal};
 
 pub const ROWS: &[Row] = &[
     row("add", |operands| binary(Op::Add, operands)),
@@ -49,6 +49,10 @@ fn binary(op: Op, operands: &[Operand]) -> Result<Option<Column>> {
         numeric = Numeric::F64;
     }
     let (left, right) = (&left.column, &right.column);
+    // pandas widens the result of this too.
+    if op == Op::FloorDiv && numeric == Numeric::F32 && floats(right)?.contains(&0.0) {
+        return Ok(None);
+    }
     let result = with_numeric!(numeric, T =>
         integer: on_integers::<T>(op, &numbers(left)?, &numbers(right)?),
         float: Some(on_floats::<T>(op, &numbers(left)?, &numbers(right)?)));

@@ -40,19 +40,29 @@ pub fn joint_validity(operands: &[Operand]) -> Result<Option<NullBuffer>> {
     })
 }
 
-/// A result that is of a nullable dtype, and missing wherever an operand is, if any operand is of one.
+/// If any operand has a nullable dtype, gives the result one too, missing wherever an operand is.
 pub fn masked_like(operands: &[Operand], result: Column) -> Result<Column> {
     if !operands.iter().any(|operand| operand.column.is_masked()) {
         return Ok(result);
     }
-    let nulls = NullBuffer::union(joint_validity(operands)?.as_ref(), result.validity()?.as_ref());
+    // A scalar NaN is a number here, and not a missing value.
+    let mut telling = operands.iter().filter(|operand| operand.column.is_masked() || !operand.is_scalar);
+    let nulls = telling.try_fold(result.validity()?, |nulls, operand| -> Result<_> {
+        Ok(NullBuffer::union(
+            nulls.as_ref(),
+            operand.spread(operand.column.validity()?.as_ref(), result.len()).as_ref(),
+        ))
+    })?;
     with_nulls(&result.array()?, nulls).map(Column::Masked)
 }
 
 /// The type in which NumPy 2 combines two numbers. A scalar adapts to the column beside it, unless
 /// it is an integer that does not fit.
 pub fn common_numeric(left: &Operand, right: &Operand) -> Result<Option<Numeric>> {
+    let default_of = |weak: Numeric| if weak.is_float() { Numeric::F64 } else { Numeric::I64 };
     Ok(match (left.kind(), right.kind()) {
+        (Kind::Bool, Kind::Number(weak)) if right.is_scalar && !left.is_scalar => Some(default_of(weak)),
+        (Kind::Number(weak), Kind::Bool) if left.is_scalar && !right.is_scalar => Some(default_of(weak)),
         (Kind::Bool, Kind::Number(numeric)) | (Kind::Number(numeric), Kind::Bool) => Some(numeric),
         (Kind::Number(one), Kind::Number(other)) if left.is_scalar == right.is_scalar => {
             Some(one.promote(other))

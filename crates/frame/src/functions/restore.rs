@@ -11,6 +11,7 @@ use crate::column::{ColumnExt, Kind, floats, numbers, temporal, to_numeric};
 pub const ROWS: &[Row] = &[
     row("restore_value", |operands| restore(operands, false)),
     row("restore_distance", |operands| restore(operands, true)),
+    row("restore_count", |operands| Ok(Some(Column::Masked(operands[0].column.array()?)))),
 ];
 
 fn restore(operands: &[Operand], is_distance: bool) -> Result<Option<Column>> {

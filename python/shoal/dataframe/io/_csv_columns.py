@@ -46,7 +46,7 @@ class Column:
         return expr if self.cast is None else Expr.call("astype", [expr, literal(self.cast)])
 
 
-def _as_ordered(categories: pd.Series[Any]) -> Any:
+def _as_ordered(categories: pd.Series) -> Any:
     return categories.cat.as_ordered()
 
 

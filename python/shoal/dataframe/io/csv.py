@@ -120,6 +120,10 @@ def read_csv(
         if blocksize is None
         else parse_bytes(blocksize)
     )
+    if size is not None and size < 1:
+        raise ValueError(
+            f"blocksize must be positive, or None for one partition for each file, not {blocksize!r}"
+        )
     frame, file_numbers = files.read(columns, usecols is not None, size)
 
     labels = list(chosen.values())
@@ -130,13 +134,14 @@ def read_csv(
             raise ValueError(f"the files have a column {label!r}; pass another name as include_path_column")
         labels, exprs = [*labels, label], [*exprs, _paths(files.paths, file_numbers)]
     layout = Layout("frame", pd.Index(labels))
-    result: DataFrame = wrap(frame.select(layout.column_names, exprs), layout)
-    return result
+    return wrap(frame.select(layout.column_names, exprs), layout)
 
 
 def read_table(urlpath: Any, blocksize: int | str | None = "default", **options: Any) -> DataFrame:
     """`read_csv`, with tabs as the default separator."""
-    return read_csv(urlpath, blocksize, **({} if "delimiter" in options else {"sep": "\t"}) | options)
+    if "delimiter" not in options:
+        options.setdefault("sep", "\t")
+    return read_csv(urlpath, blocksize, **options)
 
 
 def _patterns(urlpath: Any) -> list[str]:
@@ -190,7 +195,7 @@ def _encoding(encoding: str | None, errors: str) -> tuple[str, str, bool] | None
 
 def _choose(files: CsvFiles, names: Sequence[Hashable] | None, usecols: Any) -> dict[int, Hashable]:
     """The label of each column to read, by its position in the file."""
-    labels: Sequence[Hashable] = names if names is not None else files.header or range(files.width)
+    labels: Any = names if names is not None else files.header or range(files.width)
     if isinstance(usecols, str):
         raise ValueError("usecols must be a list of names or positions, or a function")
     if usecols is not None and not callable(usecols):
@@ -198,7 +203,7 @@ def _choose(files: CsvFiles, names: Sequence[Hashable] | None, usecols: Any) -> 
         if all(isinstance(column, (int, np.integer)) for column in usecols):
             positions = sorted(map(int, set(usecols)))
             if names is not None and len(names) == len(positions) < files.width:
-                labels = dict(zip(positions, names, strict=True))  # type: ignore[assignment]
+                labels = dict(zip(positions, names, strict=True))
             if beyond := [at for at in positions if not 0 <= at < max(files.width, len(labels))]:
                 raise ValueError(f"usecols has {beyond}, but {files.paths[0]} has {files.width} columns")
             return {at: labels[at] for at in positions}

@@ -60,7 +60,7 @@ impl Knowledge {
                 if buffers == SAMPLE_BUFFERS {
                     return Ok(ControlFlow::Break(()));
                 }
-                readers.iter_mut().for_each(|reader| reader.observe(records));
+                ColumnReader::observe(&mut readers, records);
                 buffers += usize::from(!records.rows.is_empty());
                 Ok(ControlFlow::Continue(()))
             })?;

@@ -27,7 +27,9 @@ pub struct Field {
 
 impl Field {
     pub fn reader<'a>(&'a self, format: &'a Format) -> ColumnReader<'a> {
-        ColumnReader::new(format, &self.spec, self.column_type, self.seen)
+        let mut reader = ColumnReader::new(format, &self.spec, self.column_type, self.seen);
+        reader.has_seen_all = self.is_settled;
+        reader
     }
 }
 
@@ -60,6 +62,7 @@ impl Scan for CsvScan {
             output: Builder::new(reading, &reading.columns),
             wanted: reading.limit.unwrap_or(usize::MAX),
             next_row: 0,
+            bytes_left: self.spans.iter().map(|(span, _)| span.bytes.end - span.bytes.start).sum(),
             has_delivered: false,
         };
         for (span, first_row) in &self.spans {
@@ -86,6 +89,8 @@ struct Scanner<'a> {
     output: Builder<'a>,
     wanted: usize,
     next_row: i64,
+    /// Roughly how much the task has yet to read.
+    bytes_left: u64,
     has_delivered: bool,
 }
 
@@ -104,7 +109,8 @@ impl Scanner<'_> {
             filter.check(records.with_rows(&dropped))?;
             filter.append(records.with_rows(rows), &numbers, file)?;
             let keep = downstream.keep(position, &filter.finish()?)?;
-            dropped.extend((!&keep).set_indices().map(|row| rows[row]));
+            dropped.reserve(rows.len());
+            (!&keep).set_slices().for_each(|(start, end)| dropped.extend_from_slice(&rows[start..end]));
             numbers = Numbers::Listed(keep.set_indices().map(|row| numbers.get(row)).collect());
             kept = Some(keep.set_indices().map(|row| rows[row]).collect());
         }
@@ -112,15 +118,20 @@ impl Scanner<'_> {
         let rows = &rows[..rows.len().min(self.wanted)];
         self.wanted -= rows.len();
         self.output.check(records.with_rows(&dropped))?;
-        let is_first_of_many = self.output.rows == 0 && self.filters.is_empty() && self.has_delivered;
+        let starts_batch = self.output.rows == 0 && !rows.is_empty();
         self.output.append(records.with_rows(rows), &numbers, file)?;
-        if is_first_of_many {
-            self.output.reserve();
+        self.bytes_left = self.bytes_left.saturating_sub(records.size() as u64);
+        if starts_batch && self.filters.is_empty() {
+            // Growing a column copies it, and room that goes unused still has to be cleared.
+            let rows_left = self.bytes_left as f64 * rows.len() as f64 / records.size() as f64;
+            self.output.reserve(
+                (rows.len() + (rows_left * 1.02) as usize).min(self.wanted.saturating_add(rows.len())),
+            );
         }
         if self.wanted == 0 {
             return Ok(ControlFlow::Break(()));
         }
-        if self.output.rows + rows.len() <= BATCH_ROWS && self.output.size() < BATCH_BYTES {
+        if self.output.rows + rows.len() * 9 / 8 <= BATCH_ROWS && self.output.size() < BATCH_BYTES {
             return Ok(ControlFlow::Continue(()));
         }
         self.has_delivered = true;
@@ -147,7 +158,8 @@ impl Numbers {
 struct Builder<'a> {
     reading: &'a Reading,
     columns: &'a [usize],
-    readers: Vec<(&'a Field, ColumnReader<'a>)>,
+    fields: Vec<&'a Field>,
+    readers: Vec<ColumnReader<'a>>,
     numbers: Numbers,
     files: Vec<u32>,
     rows: usize,
@@ -155,9 +167,9 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(reading: &'a Reading, columns: &'a [usize]) -> Self {
-        let fields = columns.iter().filter_map(|column| reading.fields.get(column));
-        let readers = fields.map(|field| (field, field.reader(&reading.format))).collect();
-        Self { reading, columns, readers, numbers: Numbers::From(0), files: Vec::new(), rows: 0 }
+        let fields: Vec<_> = columns.iter().filter_map(|column| reading.fields.get(column)).collect();
+        let readers = fields.iter().map(|field| field.reader(&reading.format)).collect();
+        Self { reading, columns, fields, readers, numbers: Numbers::From(0), files: Vec::new(), rows: 0 }
     }
 
     /// Rows that are filtered out still count towards a column's type.
@@ -165,16 +177,13 @@ impl<'a> Builder<'a> {
         if records.rows.is_empty() {
             return Ok(());
         }
-        self.readers
-            .iter_mut()
-            .filter(|(field, _)| !field.is_settled)
-            .for_each(|(_, reader)| reader.observe(records));
+        ColumnReader::observe(&mut self.readers, records);
         self.verify()
     }
 
     fn append(&mut self, records: Records<'_>, numbers: &Numbers, file: u32) -> Result<()> {
         let added = records.rows.len();
-        self.readers.iter_mut().for_each(|(_, reader)| reader.append(records));
+        ColumnReader::append(&mut self.readers, records);
         if self.columns.contains(&ROW_NUMBER) {
             match (&mut self.numbers, numbers) {
                 (own, Numbers::From(first)) if self.rows == 0 => *own = Numbers::From(*first),
@@ -194,22 +203,26 @@ impl<'a> Builder<'a> {
     }
 
     fn verify(&self) -> Result<()> {
-        let holds = |(field, reader): &(&Field, ColumnReader<'_>)| {
+        let holds = |(field, reader): (&&Field, &ColumnReader<'_>)| {
             reader.seen == field.seen
                 || field.is_settled
                 || field.spec.settle(reader.seen, self.reading.marks) == Ok(field.column_type)
         };
-        if self.readers.iter().all(holds) { Ok(()) } else { Err(Wrong::Types.about(self.reading.source)) }
+        if self.fields.iter().zip(&self.readers).all(holds) {
+            Ok(())
+        } else {
+            Err(Wrong::Types.about(self.reading.source))
+        }
     }
 
     fn size(&self) -> usize {
-        self.readers.iter().map(|(_, reader)| reader.size()).sum()
+        self.readers.iter().map(ColumnReader::size).sum()
     }
 
-    /// Makes room for a whole batch of rows like those so far.
-    fn reserve(&mut self) {
-        let rows = BATCH_ROWS.min(self.rows * (BATCH_BYTES / self.size().max(1) + 1));
-        self.readers.iter_mut().for_each(|(_, reader)| reader.reserve(rows));
+    /// Makes room for this many rows like those so far, or for a whole batch if that is fewer.
+    fn reserve(&mut self, rows: usize) {
+        let rows = rows.min(BATCH_ROWS).min(self.rows * (BATCH_BYTES / self.size().max(1) + 1));
+        self.readers.iter_mut().for_each(|reader| reader.reserve(rows));
     }
 
     /// Columns are in ascending order, so the two that are not fields come first.
@@ -225,7 +238,7 @@ impl<'a> Builder<'a> {
         if self.columns.contains(&FILE_NUMBER) {
             columns.push(Column::plain(UInt32Array::from(std::mem::take(&mut self.files))));
         }
-        for (_, reader) in &mut self.readers {
+        for reader in &mut self.readers {
             columns.push(reader.finish()?);
         }
         Ok(Batch { columns, rows })

@@ -209,11 +209,12 @@ impl Kernel for Survey {
             summaries.push(span.read(&self.format, self.source, |bytes| {
                 self.format.read(&span.file, bytes, &mut |records| {
                     context.checkpoint()?;
-                    for reader in &mut readers {
-                        match self.conflict {
-                            None => reader.observe(records),
-                            Some(conflict) => reader.blame(records, conflict).map_or(Ok(()), Err)?,
-                        }
+                    match self.conflict {
+                        None => ColumnReader::observe(&mut readers, records),
+                        Some(conflict) => readers
+                            .iter_mut()
+                            .find_map(|reader| reader.blame(records, conflict))
+                            .map_or(Ok(()), Err)?,
                     }
                     Ok(ControlFlow::Continue(()))
                 })

@@ -1,0 +1,48 @@
+# Every target sets up what it needs, in .venv and target/.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export VIRTUAL_ENV := $(CURDIR)/.venv
+export PYO3_PYTHON := $(BIN)/python
+
+.PHONY: build demo test lint bench fuzz format
+
+build: .venv/build.stamp
+	$(BIN)/maturin develop --release --locked --quiet
+
+demo: build
+	$(BIN)/python -m examples.tutorial
+
+test: build lint
+	cargo test --release --locked --workspace --tests --quiet
+	$(BIN)/pytest -q
+
+lint: .venv/test.stamp
+	cargo fmt --all --check
+	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
+	cargo clippy --locked --workspace --all-targets --quiet -- -D warnings
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+
+# make bench FILTER="tutorial head" OPTIONS="--repeats 5"
+bench: build .venv/bench.stamp
+	cargo build --release --locked --workspace --example tutorial --quiet
+	$(BIN)/python -m bench $(FILTER) $(OPTIONS)
+
+# Needs `cargo install cargo-fuzz`. Without a sanitizer it runs on stable Rust.
+fuzz:
+	cargo fuzz run --sanitizer none tokenizer -- -max_total_time=$(or $(SECONDS),60)
+
+format: .venv/test.stamp
+	cargo fmt --all
+	$(BIN)/ruff format .
+
+.venv/pip.stamp:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	touch $@
+
+# One stamp for each dependency group in pyproject.toml.
+.venv/%.stamp: pyproject.toml .venv/pip.stamp
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@

@@ -1,0 +1,5 @@
+"""Methods that convert, fill, replace or drop values."""
+
+
+class Cleaning:
+    pass

@@ -1,0 +1,5 @@
+"""How rows are divided into partitions, and what depends on their order."""
+
+
+class Partitioned:
+    pass

@@ -1,0 +1,5 @@
+"""Methods that call the user's functions."""
+
+
+class UserFunctions:
+    pass

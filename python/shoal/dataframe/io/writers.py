@@ -1,0 +1,5 @@
+"""Methods that write a frame out."""
+
+
+class Writers:
+    pass

@@ -38,11 +38,12 @@ def _measure_library(engine: Library, argument: object) -> Measurement:
     for name in COMMON_IMPORTS:
         importlib.import_module(name)
     module = importlib.import_module(engine.module)
-    start = time.perf_counter()
-    answer = engine.run(module, argument)
-    seconds = time.perf_counter() - start
-    peak_bytes = _own_peak_bytes()
-    return Measurement(seconds, peak_bytes, digest(answer))
+    with engine.setup(module, argument) as prepared:
+        start = time.perf_counter()
+        result = engine.run(module, prepared)
+        seconds = time.perf_counter() - start
+        peak_bytes = _own_peak_bytes()
+        return Measurement(seconds, peak_bytes, digest(engine.answer(result)))
 
 
 def _measure_program(engine: Program, argument: object) -> Measurement:

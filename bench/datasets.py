@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from bench import REPOSITORY
 
 # Below this, a filter could match no row and the engines could infer different types.
 MINIMUM_ROWS = 1_000
+READINGS_PER_HOUR = 3_600
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,48 @@ class Dataset:
     def prepare(self, scale: float = 1.0) -> str:
         """Return the file's path, generating the file if it is missing."""
         rows = max(MINIMUM_ROWS, round(self.rows * scale))
-        folder = Path(os.environ.get("SHOAL_BENCH_DATA") or REPOSITORY / "data").resolve()
-        path = folder / f"{self.stem}-{rows}{self.suffix}"
-        if not path.exists():
-            print(f"Generating {path}", file=sys.stderr)
-            folder.mkdir(parents=True, exist_ok=True)
-            # Written aside, so that an interrupted run leaves nothing that looks complete.
-            unfinished = folder / f".{path.name}.{os.getpid()}"
-            try:
-                with unfinished.open("wb") as file:
-                    self.write(file, rows)
-                unfinished.replace(path)
-            finally:
-                unfinished.unlink(missing_ok=True)
-        return str(path)
+
+        def generate(path: Path) -> None:
+            with path.open("wb") as file:
+                self.write(file, rows)
+
+        return _generated(f"{self.stem}-{rows}{self.suffix}", generate)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder of seeded files, reused by name as a `Dataset` is. Scale changes their number."""
+
+    stem: str
+    files: int
+    write: Callable[[Path, int], None]
+
+    def prepare(self, scale: float = 1.0) -> str:
+        """Return the folder's path, generating the folder if it is missing."""
+        files = max(1, round(self.files * scale))
+        return _generated(f"{self.stem}-{files}", lambda path: self.write(path, files))
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """Beside the data, since the system's temporary folder may be small or held in memory."""
+    return tempfile.TemporaryDirectory(prefix=".scratch-", dir=_data_folder())
+
+
+def _data_folder() -> Path:
+    folder = Path(os.environ.get("SHOAL_BENCH_DATA") or REPOSITORY / "data").resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _generated(name: str, generate: Callable[[Path], None]) -> str:
+    path = _data_folder() / name
+    if not path.exists():
+        print(f"Generating {path}", file=sys.stderr)
+        # Written aside, so that an interrupted run leaves nothing that looks complete.
+        with scratch_folder() as aside:
+            generate(Path(aside, name))
+            Path(aside, name).replace(path)
+    return str(path)
 
 
 # The generators are imported late, to keep their libraries out of the measured processes.
@@ -55,6 +85,18 @@ def _write_mixed(file: BinaryIO, rows: int) -> None:
     write_mixed(file, rows)
 
 
+def _write_orders(file: BinaryIO, rows: int) -> None:
+    from bench.generators import write_orders
+
+    write_orders(file, rows)
+
+
+def _write_readings(folder: Path, hours: int) -> None:
+    from bench.generators import write_readings
+
+    write_readings(folder, hours)
+
+
 def _write_tutorial_tenfold(file: BinaryIO, rows: int) -> None:
     with open(TUTORIAL.prepare(rows / TUTORIAL.rows), "rb") as source:
         header = source.readline()
@@ -68,3 +110,6 @@ TUTORIAL = Dataset("tutorial", 5_000_000, _write_tutorial)
 TUTORIAL_SMALL = Dataset("tutorial", 50_000, _write_tutorial)
 TUTORIAL_TENFOLD = Dataset("tutorial-10x", TUTORIAL.rows, _write_tutorial_tenfold)
 MIXED = Dataset("mixed", 7_000_000, _write_mixed)
+ORDERS = Dataset("orders", 3_000_000, _write_orders, ".parquet")
+ORDERS_LARGE = Dataset("orders", 12_000_000, _write_orders, ".parquet")
+READINGS = Folder("readings", 17_496, _write_readings)

@@ -20,6 +20,7 @@ def print_heading(repeats: int, scale: float) -> None:
 def print_workload(workload: Workload, outcomes: list[Outcome], scale: float) -> None:
     peers = [outcome for outcome in outcomes if is_peer(outcome.engine) and not outcome.problem]
     fastest_peer = min((peer.seconds for peer in peers), default=None)
+    seconds = {outcome.engine.name: outcome.seconds for outcome in outcomes if not outcome.problem}
     print()
     for outcome in outcomes:
         title = workload.name if outcome is outcomes[0] else ""
@@ -33,7 +34,7 @@ def print_workload(workload: Workload, outcomes: list[Outcome], scale: float) ->
             f"{outcome.seconds:.4f}",
             f"{outcome.peak_megabytes:.0f}" if outcome.peak_megabytes else "-",
             f"{speedup:.2f}x" if speedup else "-",
-            "; ".join(_notes(workload, outcome, speedup, scale)),
+            "; ".join(_notes(workload, outcome, speedup, seconds, scale)),
         )
 
 
@@ -41,7 +42,9 @@ def _print_row(workload: str, engine: str, seconds: str, peak: str, speed: str, 
     print(f"{workload:<22} {engine:<10} {seconds:>8} {peak:>8} {speed:>8}  {notes}".rstrip(), flush=True)
 
 
-def _notes(workload: Workload, outcome: Outcome, speedup: float | None, scale: float) -> Iterator[str]:
+def _notes(
+    workload: Workload, outcome: Outcome, speedup: float | None, seconds: dict[str, float], scale: float
+) -> Iterator[str]:
     if isinstance(workload.input, Calls):
         yield f"{outcome.seconds / workload.input.prepare(scale) * 1e6:,.1f} us per call"
     if outcome.engine.name != SHOAL:
@@ -49,6 +52,15 @@ def _notes(workload: Workload, outcome: Outcome, speedup: float | None, scale: f
     judged = scale == 1
     if workload.speedup:
         yield _goals(workload.speedup, "x", speedup if judged else None, higher_is_better=True)
+    for name, bounds in workload.speedup_over.items():
+        if name in seconds:
+            ratio = seconds[name] / outcome.seconds
+            goals = _goals(bounds, "x", ratio if judged else None, higher_is_better=True)
+            yield f"{ratio:.2f}x the speed of {name}: {goals}"
+    for name, bounds in workload.slowdown_over.items():
+        if name in seconds:
+            ratio = outcome.seconds / seconds[name]
+            yield f"{ratio:.2f}x the time of {name}: {_goals(bounds, 'x', ratio if judged else None)}"
     if workload.seconds:
         yield _goals(workload.seconds, " s", outcome.seconds if judged else None)
     if workload.peak_megabytes:
@@ -62,5 +74,5 @@ def _goals(bounds: Bounds, unit: str, value: float | None, higher_is_better: boo
         met = value >= bound if higher_is_better else value <= bound
         return f"{kind} {bound:g}{unit} {'met' if met else 'MISSED'}"
 
-    floor = goal("floor", bounds.floor)
-    return floor if bounds.target is None else f"{floor}, {goal('target', bounds.target)}"
+    kinds = {"floor": bounds.floor, "target": bounds.target}
+    return ", ".join(goal(kind, bound) for kind, bound in kinds.items() if bound is not None)

@@ -5,10 +5,11 @@ import subprocess
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from bench import REPOSITORY
 from bench.child import Measurement
-from bench.datasets import Dataset
+from bench.datasets import Dataset, Folder
 from bench.digest import Digest, digest
 from bench.workload import Engine, Workload, is_peer
 
@@ -39,8 +40,8 @@ def run(workload: Workload, engine_names: Collection[str], repeats: int, scale: 
     if not outcomes:
         return []
     argument = workload.input.prepare(scale) if workload.input else None
-    if isinstance(workload.input, Dataset):
-        _load_into_page_cache(str(argument))
+    if isinstance(workload.input, Dataset | Folder):
+        _load_into_page_cache(Path(str(argument)))
     # Taking turns spreads the machine's slow spells over all the engines.
     for _ in range(repeats):
         for outcome in outcomes:
@@ -50,12 +51,13 @@ def run(workload: Workload, engine_names: Collection[str], repeats: int, scale: 
     return outcomes
 
 
-def _load_into_page_cache(path: str) -> None:
+def _load_into_page_cache(path: Path) -> None:
     """Otherwise the first engine alone would wait for the disk."""
     buffer = bytearray(1 << 20)
-    with open(path, "rb", buffering=0) as file:
-        while file.readinto(buffer):
-            pass
+    for member in filter(Path.is_file, [path, *path.rglob("*")]):
+        with member.open("rb", buffering=0) as file:
+            while file.readinto(buffer):
+                pass
 
 
 def _run_once(workload: Workload, outcome: Outcome, argument: object) -> None:

@@ -1,10 +1,11 @@
 """The words in which workloads are defined."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from typing import Any
 
-from bench.datasets import Dataset
+from bench.datasets import Dataset, Folder
 
 SHOAL = "shoal"
 
@@ -16,6 +17,10 @@ class Library:
     name: str
     module: str
     run: Callable[[Any, Any], object]
+    # Untimed: takes the same arguments, and yields what `run` receives in place of the input.
+    setup: Callable[[Any, Any], AbstractContextManager[object]] = lambda _, argument: nullcontext(argument)
+    # Untimed: turns what `run` returned into the answer that is compared.
+    answer: Callable[[Any], object] = lambda result: result
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Calls:
 class Bounds:
     """What Shoal must reach (the floor) and what it aims for (the target)."""
 
-    floor: float
+    floor: float | None = None
     target: float | None = None
 
 
@@ -59,9 +64,12 @@ class Workload:
     name: str
     engines: tuple[Engine, ...]
     # Engines receive a dataset as its path, and calls as their number.
-    input: Dataset | Calls | None = None
+    input: Dataset | Folder | Calls | None = None
     # The right answer for an input, where no peer is there to give it.
     expected: Callable[[Any], object] | None = None
     speedup: Bounds | None = None
+    # Goals against single engines, by name, where the fastest peer is not the measure.
+    speedup_over: Mapping[str, Bounds] = field(default_factory=dict)
+    slowdown_over: Mapping[str, Bounds] = field(default_factory=dict)
     seconds: Bounds | None = None
     peak_megabytes: Bounds | None = None

@@ -3,6 +3,32 @@
 Each measured process imports all of these modules, so they import no third-party library at the top.
 """
 
-from bench.workloads import csv, delayed, startup
+from bench.workloads import (
+    csv,
+    csv_write,
+    dates,
+    delayed,
+    map_partitions,
+    parquet,
+    small_files,
+    startup,
+    strings,
+    timeseries,
+    tiny,
+)
 
-WORKLOADS = {workload.name: workload for workload in (*csv.WORKLOADS, *delayed.WORKLOADS, *startup.WORKLOADS)}
+AREAS = (
+    csv,
+    small_files,
+    csv_write,
+    parquet,
+    strings,
+    dates,
+    timeseries,
+    map_partitions,
+    tiny,
+    delayed,
+    startup,
+)
+
+WORKLOADS = {workload.name: workload for area in AREAS for workload in area.WORKLOADS}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,9 @@ from shoal.dataframe._core import Collection, checked, wrap
 from shoal.dataframe._scalar import Scalar
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
+
+ABSENT: Any = object()
+"""What an operand has for a column that it does not name."""
 
 
 def aligned(collections: Sequence[Collection], outer: bool) -> list[Any]:
@@ -88,6 +91,64 @@ def elementwise(name: str, *operands: Any, function: Callable[..., Any] | None =
     return inputs[0]._as_series(result, _common_name([collection.name for collection in inputs]))
 
 
+def mapped(collection: Any, name: str, *constants: Expr, function: Callable[..., Any] | None = None) -> Any:
+    """Apply a function to each column, with the same further operands."""
+    return rebuilt(collection, lambda column: Expr.call(name, [column, *constants], function))
+
+
+def rebuilt(collection: Any, build: Callable[..., Expr], *operands: Sequence[Any]) -> Any:
+    """Replace each column by what `build` makes of it and its entry in each list of operands.
+
+    A column for which an entry is `ABSENT` stays as it is.
+    """
+
+    def columns() -> list[Expr]:
+        return [
+            column if any(entry is ABSENT for entry in entries) else build(column, *entries)
+            for column, *entries in zip(collection._frame.columns, *operands, strict=True)
+        ]
+
+    return collection._with_columns(checked(columns, [collection]))
+
+
+def lined_up(target: Any, *operands: Any) -> list[Any]:
+    """`target`, and then for each operand a list of what it has for each of the target's columns.
+
+    The target's rows and columns stay. A Series is matched with its rows, and a mapping with its columns.
+    """
+    lazy = [as_lazy(operand) for operand in operands]
+    target, *others = aligned([target, *filter(_form, lazy)], outer=False)
+    lazy = [others.pop(0) if _form(operand) else operand for operand in lazy]
+    return [target, *(_entries(operand, target) for operand in lazy)]
+
+
+def _entries(operand: Any, target: Any) -> list[Any]:
+    is_frame = _form(target) == "frame"
+    if is_frame and isinstance(operand, Mapping):
+        return [scalar_expr(operand[label]) if label in operand else ABSENT for label in target.columns]
+    if _form(operand) == "frame":
+        if not is_frame:
+            raise TypeError("a DataFrame cannot be lined up with a Series")
+        return _for_each_column(operand, target.columns, ABSENT)
+    if not _form(operand) and pd.api.types.is_list_like(operand):
+        raise NotImplementedError(
+            f"a {type(operand).__name__} cannot be lined up with lazy rows; use a Series"
+        )
+    expr = operand._frame.column(0) if _form(operand) else scalar_expr(operand)
+    return [expr] * (len(target.columns) if is_frame else 1)
+
+
+def is_series(operand: object) -> bool:
+    return _form(operand) == "series" or isinstance(operand, pd.Series)
+
+
+def by_label(operand: Any) -> Any:
+    """A Series that has a value for each of a frame's columns, as a dict. Anything else as it is."""
+    if _form(operand) == "series":
+        return {label: operand._at(label) for label in _column_labels(operand)}
+    return dict(operand.items()) if isinstance(operand, pd.Series) else operand
+
+
 def _form(operand: object) -> str | None:
     return operand._layout.form if isinstance(operand, Collection) else None
 
@@ -117,7 +178,7 @@ def _on_frames(name: str, operands: list[Any], first: Any, function: Callable[..
             if name in _COMPARISONS:
                 raise ValueError("only frames with the same columns can be compared")
             labels = labels.union(own)
-    by_operand = [_for_each_column(operand, labels) for operand in operands]
+    by_operand = [_for_each_column(operand, labels, literal(np.nan)) for operand in operands]
     return first._as_frame(
         [Expr.call(name, exprs, function) for exprs in zip(*by_operand, strict=True)], labels
     )
@@ -135,7 +196,7 @@ def _column_labels(operand: Any) -> Any:
     return operand.columns if _form(operand) else None
 
 
-def _for_each_column(operand: Any, labels: pd.Index) -> list[Expr]:
+def _for_each_column(operand: Any, labels: pd.Index, absent: Expr) -> list[Expr]:
     own = _column_labels(operand)
     if isinstance(operand, (list, tuple, np.ndarray)):
         if len(operand) != len(labels):
@@ -152,4 +213,4 @@ def _for_each_column(operand: Any, labels: pd.Index) -> list[Expr]:
         ]
     if own.equals(labels):
         return list(exprs)
-    return [literal(np.nan) if at < 0 else exprs[at] for at in own.get_indexer(labels)]
+    return [absent if at < 0 else exprs[at] for at in own.get_indexer(labels)]

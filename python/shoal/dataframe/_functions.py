@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 _OPERATORS = (
@@ -22,6 +24,92 @@ _OPERATORS = (
     *(operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge),
 )
 
+NATIVE_UFUNCS = (
+    *(np.sqrt, np.exp, np.expm1, np.log, np.log2, np.log10, np.log1p),
+    *(np.sin, np.cos, np.tan, np.arcsin, np.arccos, np.arctan, np.sinh, np.cosh, np.tanh),
+    *(np.floor, np.ceil, np.trunc, np.rint, np.sign, np.square),
+    *(np.isnan, np.isinf, np.isfinite, np.maximum, np.minimum),
+)
+
+_TEXT_METHODS = (
+    *("lower", "upper", "len", "isdigit", "strip", "lstrip", "rstrip"),
+    *("startswith", "endswith", "match", "fullmatch", "slice", "zfill"),
+)
+_COUNTS = ("len", "count", "find", "rfind", "index", "rindex")
+_TIME_MEMBERS = (
+    *("year", "month", "day", "hour", "minute", "second", "microsecond", "quarter"),
+    *("days", "seconds", "total_seconds", "normalize", "floor", "tz_convert", "tz_localize"),
+)
+
+
+def as_columns(*operands: Any) -> list[pd.Series]:
+    """The operands as Series. A column that is one constant reaches a function as that constant."""
+    rows = next(operand.index for operand in operands if isinstance(operand, pd.Series))
+    return [each if isinstance(each, pd.Series) else pd.Series(each, index=rows) for each in operands]
+
+
+def member(accessor: str, name: str, column: pd.Series, /, *args: Any, **kwargs: Any) -> Any:
+    """A property of one of pandas' accessors, or the result of a method."""
+    found = getattr(_texts(column) if accessor == "str" else getattr(column, accessor), name)
+    result = found(*args, **kwargs) if callable(found) else found
+    if name in _COUNTS and result.dtype == object and result.isna().all():
+        # Objects from a batch without text would turn the numbers of all other batches into objects.
+        return pd.Series(np.nan, index=result.index)
+    return result
+
+
+def _texts(column: pd.Series) -> Any:
+    try:
+        return column.str
+    except AttributeError:
+        if column.dtype != object and not (len(column) and column.isna().all()):
+            raise
+    # A batch of objects may happen to hold no text, and pandas takes all else as missing.
+    return pd.Series(np.nan, index=column.index, dtype=object).str
+
+
+def part(parts: pd.DataFrame, column: pd.Series, position: int) -> pd.Series:
+    """One of the columns that `column` was expanded to, of which a batch may fill only the first few."""
+    if position < parts.shape[1]:
+        return parts.iloc[:, position]
+    first = parts.iloc[:, 0] if parts.shape[1] else decoded(column)
+    return first.where(first.isna(), None)
+
+
+def decoded(column: pd.Series) -> pd.Series:
+    """Categories as their values, and any other column as it is."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    values = pd.api.extensions.take(column.cat.categories._values, column.array.codes, allow_fill=True)
+    return pd.Series(values, dtype=values.dtype, copy=False)
+
+
+def _split_part(column: pd.Series, separator: str, splits: int, position: int) -> pd.Series:
+    parts = _texts(column).split(separator, n=splits, regex=False)
+    return _texts(parts).get(position).astype(column.dtype)
+
+
+def _where(column: Any, condition: Any, other: Any) -> pd.Series:
+    column, condition, _ = as_columns(column, condition, other)
+    return column.where(condition, other)
+
+
+def _with_operand(method: str, keyword: str, column: Any, operand: Any) -> pd.Series:
+    return getattr(as_columns(column, operand)[0], method)(**{keyword: operand})
+
+
+def _isin(column: pd.Series, values: pd.Series) -> pd.Series:
+    return column.isin(values.tolist() if values.dtype == object else values)
+
+
+def parse_times(parse: Callable[..., Any], column: pd.Series, **options: Any) -> pd.Series:
+    """Call `to_datetime` or `to_timedelta`, with the same unit for a batch of text that has no times."""
+    column = decoded(column)
+    times = parse(column, **options)
+    is_blank = column.dtype.kind == "O" and times.dt.unit == "s" and times.isna().all()
+    return times.dt.as_unit("us") if is_blank else times
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{function.__name__: function for function in _OPERATORS},
     "and": operator.and_,
@@ -30,6 +118,32 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "notna": pd.notna,
     "infer_objects": pd.Series.infer_objects,
     "astype": pd.Series.astype,
+    "cast": lambda column, witness: column.astype(witness.dtype),
+    "isin": _isin,
+    "replace": lambda column, old, new: column.replace(old.tolist(), new.tolist()),
+    "where": _where,
+    "fillna": functools.partial(_with_operand, "fillna", "value"),
+    "clip_lower": functools.partial(_with_operand, "clip", "lower"),
+    "clip_upper": functools.partial(_with_operand, "clip", "upper"),
+    "round": pd.Series.round,
+    "to_datetime": lambda column, pattern, errors: parse_times(
+        pd.to_datetime, column, format=pattern, errors=errors
+    ),
+    "to_numeric": lambda column, errors: pd.to_numeric(decoded(column), errors=errors),
+    **{f"np.{ufunc.__name__}": ufunc for ufunc in NATIVE_UFUNCS},
+    **{f"str.{name}": functools.partial(member, "str", name) for name in _TEXT_METHODS},
+    "str.contains": lambda column, pattern, case, regex: _texts(column).contains(pattern, case, regex=regex),
+    "str.replace": lambda column, old, new, count, regex: _texts(column).replace(
+        old, new, count, regex=regex
+    ),
+    "str.split_part": _split_part,
+    **{f"dt.{name}": functools.partial(member, "dt", name) for name in _TIME_MEMBERS},
+    "dt.dayofweek": functools.partial(member, "dt", "day_of_week"),
+    "dt.dayofyear": functools.partial(member, "dt", "day_of_year"),
+    "dt.iso_year": lambda column: column.dt.isocalendar()["year"],
+    "dt.iso_week": lambda column: column.dt.isocalendar()["week"],
+    "dt.iso_day": lambda column: column.dt.isocalendar()["day"],
+    "cat.codes": functools.partial(member, "cat", "codes"),
 }
 
 TAKE_LISTS = {"cast", "isin", "replace"}

@@ -160,7 +160,16 @@ def test_known_and_unknown_categories():
         forgotten = lazy.c.cat.as_unknown()
         assert not forgotten.cat.known
         assert_same(forgotten.cat.as_known().compute(), EAGER.c)
+    check("df.s.astype('category').cat.as_ordered() < 'a-b'")
     check("df.c.cat.reorder_categories(['a-b', 'hi', 'lo', 'unused'], ordered=True) < 'lo'")
+
+
+def test_categorize_makes_known_categories():
+    frame = "df[['i', 's', 'o', 'c']]"
+    check(f"{frame}.categorize()", expected=f"{frame}.astype({{'s': 'category', 'o': 'category'}})")
+    check(f"{frame}.categorize('i')", expected=f"{frame}.astype({{'i': 'category'}})")
+    check("df.categorize([], index=True).index", expected="df.index.astype('category')")
+    assert LAZY[1].categorize().s.cat.known
 
 
 def test_codes_do_not_depend_on_the_categories_that_a_partition_has():

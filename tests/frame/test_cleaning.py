@@ -159,6 +159,7 @@ def test_condition_that_lacks_some_rows():
         ),
         *each("i u f F", "$.clip(0.5, 2.5)", "$.clip(lower=df.g)", "$.clip(upper=df.f)"),
         "df.u.clip(-5, 1000)",
+        "df.t.clip(upper=df.t.median())",
         "df.g.clip(upper=df.u.mean())",
         "df.t.clip(pd.Timestamp('1970-01-01'), pd.Timestamp('2021-01-01'))",
         f"{NUMBERS}.clip(0, 2)",

@@ -9,10 +9,13 @@ from typing import Any
 
 import pandas as pd
 
+from shoal._engine import Expr
+from shoal.base import compute
 from shoal.dataframe._accessor import Accessor, delegated_method
-from shoal.dataframe._casts import dtype_of
+from shoal.dataframe._casts import cast, dtype_of
+from shoal.dataframe._core import wrap
 from shoal.dataframe._elementwise import mapped
-from shoal.dataframe._lookup import distinct
+from shoal.dataframe._lookup import counts, distinct
 
 
 class CategoryMethods(Accessor):
@@ -20,7 +23,6 @@ class CategoryMethods(Accessor):
 
     _name, _kinds = "cat", ("category",)
 
-    as_ordered = delegated_method("as_ordered")
     as_unordered = delegated_method("as_unordered")
 
     @property
@@ -53,6 +55,10 @@ class CategoryMethods(Accessor):
         """The same values, with categories that count as unknown."""
         return mapped(self._series, "cat.as_unknown", function=_without_categories_if_empty)
 
+    def as_ordered(self) -> Any:
+        """The same values with ordered categories, which comparisons need to be known."""
+        return self._on_known("as_ordered")
+
     def set_categories(self, new_categories: Any, ordered: bool | None = None, rename: bool = False) -> Any:
         """The values with these categories. Any other value becomes missing."""
         if rename:
@@ -81,6 +87,28 @@ class CategoryMethods(Accessor):
 
     def _on_known(self, name: str, *args: Any, **kwargs: Any) -> Any:
         return self.as_known().cat._delegated(name, *args, **kwargs)
+
+
+def categorized(df: Any, labels: Any, index: bool | None) -> Any:
+    """The frame with known categories, all found in one pass. By default it converts text and objects."""
+    df._settle()
+    frame, levels = df._frame, df._layout.levels
+    exprs, names = [*frame.index, *frame.columns], df._layout.table_names
+    if labels is None:
+        chosen = [at for at in range(levels, len(exprs)) if _suits_categories(exprs[at])]
+    else:
+        chosen = [
+            levels + at for at in df._positions(labels if pd.api.types.is_list_like(labels) else [labels])
+        ]
+    chosen += [at for at in range(levels) if index or (index is None and _suits_categories(exprs[at]))]
+    columns = [df._as_series(cast(frame, names[at], exprs[at], "category"), None) for at in chosen]
+    for at, found in zip(chosen, compute(*map(counts, columns)), strict=True):
+        exprs[at] = cast(frame, names[at], exprs[at], found.index.dtype)
+    return wrap(frame.with_index(exprs[:levels]).select(frame.names, exprs[levels:]), df._layout)
+
+
+def _suits_categories(column: Expr) -> bool:
+    return column.kind == "category" or pd.api.types.is_string_dtype(dtype_of(column))
 
 
 def _without_categories_if_empty(column: pd.Series) -> pd.Series:

@@ -16,6 +16,7 @@ from pandas.api.types import is_bool_dtype, is_list_like, is_object_dtype
 from shoal._engine import Expr
 from shoal.dataframe._accessors import Accessors
 from shoal.dataframe._casts import cast, dtype_of
+from shoal.dataframe._categories import categorized
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, checked, refuse
 from shoal.dataframe._elementwise import ABSENT, by_label, is_series, lined_up, mapped, rebuilt
@@ -70,6 +71,11 @@ class Cleaning(Accessors, Labels):
             return cast(frame, name, column, dtype)
 
         return rebuilt(self, convert, frame.names, self._for_columns(dtypes))
+
+    @frame_only
+    def categorize(self, columns: Any = None, index: bool | None = None, split_every: Any = None) -> Any:
+        """Convert these columns, or all text, to categories that are computed now."""
+        return categorized(self, columns, index)
 
     def fillna(self, value: Any = None, axis: Any = None) -> Any:
         """Fill missing values with a scalar, or by label from a mapping, a Series or a DataFrame."""

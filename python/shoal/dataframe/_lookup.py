@@ -20,9 +20,14 @@ from shoal.dataframe._elementwise import ABSENT, as_lazy
 from shoal.dataframe._layout import Layout
 
 
+def counts(series: Any) -> Any:
+    """How often each value occurs. Unlike `value_counts`, it lists no unused category."""
+    return wrap(series._frame.value_counts(False, "first-seen"), Layout("series"))
+
+
 def distinct(series: Any) -> pd.Index:
     """Compute the values that occur in a lazy Series."""
-    return wrap(series._frame.value_counts(False, "first-seen"), Layout("series")).compute().index
+    return counts(series).compute().index
 
 
 def list_literal(values: Iterable[Any]) -> Expr:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 import pandas as pd
@@ -16,7 +16,7 @@ from shoal.tokenize import tokenize
 
 if TYPE_CHECKING:
     from shoal.base import Request
-    from shoal.dataframe._series import Index
+    from shoal.dataframe._index import Index
 
 T = TypeVar("T")
 
@@ -92,15 +92,22 @@ class Collection(Lazy):
     def _with_columns(self, columns: Sequence[Expr]) -> Self:
         return type(self)(State(self._frame.select(self._frame.names, columns), self._layout))
 
-    def _map(self, name: str, function: Callable[[Pandas], Pandas]) -> Any:
-        """Apply one of pandas' own operations to each partition."""
-        meta = function(self._meta)
-        layout = Layout.of(meta)
-        call = _OnPartition(function, self._layout)
-        frame = Frame.map_partitions(
-            [self._frame], name, call, to_table(meta.iloc[:0]), layout.levels, layout.table_names, False
+    def _map(
+        self, name: str, function: Callable[..., Pandas], *others: Collection, keeps_divisions: bool = False
+    ) -> Any:
+        """Apply one of pandas' own operations to each partition, and the same one of each of `others`."""
+        operands = (self, *others)
+        meta = function(*(operand._meta for operand in operands))
+        layout = Layout.of(meta)._replace(divisions=self._layout.divisions if keeps_divisions else None)
+        call = _OnPartition(function, [operand._layout for operand in operands])
+        frames, empty = [operand._frame for operand in operands], to_table(meta.take([]))
+        return wrap(
+            Frame.map_partitions(frames, name, call, empty, layout.levels, layout.table_names, False), layout
         )
-        return wrap(frame, layout)
+
+    def _in_one_partition(self) -> Self:
+        layout = self._layout._replace(divisions=None)
+        return wrap(self._frame.regroup([range(self.npartitions)]), layout)
 
     def compute(self, **options: Any) -> Any:
         """Run the work and return a pandas object. The options are those of `shoal.compute`."""
@@ -162,6 +169,27 @@ class Collection(Lazy):
         """Print the optimised plan, each step above its inputs. `[pandas]` marks a delegated step."""
         print(self._frame.explain(), end="")
 
+    pprint = explain
+
+    def optimize(self, fuse: bool = True) -> Self:
+        """A copy. Every plan is optimised when it is computed."""
+        refuse(fuse=(fuse, True))
+        return self.copy()
+
+    def simplify(self) -> Self:
+        """A copy. Every plan is simplified when it is computed."""
+        return self.copy()
+
+    lower_once = simplify
+
+    def to_backend(self, backend: str | None = None) -> Self:
+        """A copy. Partitions are always pandas objects."""
+        refuse(backend=(backend or "pandas", "pandas"))
+        return self.copy()
+
+    def _each_partition(self) -> Iterator[Pandas]:
+        return (partition.compute() for partition in self.to_delayed())
+
     def copy(self, deep: bool = False) -> Self:
         """A copy that can be assigned to. The data is never changed in place, so none is copied."""
         return type(self)(self._state)
@@ -190,11 +218,11 @@ class Collection(Lazy):
 
 
 class _OnPartition(NamedTuple):
-    function: Callable[[Pandas], Pandas]
-    layout: Layout
+    function: Callable[..., Pandas]
+    layouts: list[Layout]
 
-    def __call__(self, _: int, table: Table) -> Table:
-        return to_table(self.function(self.layout.to_pandas(table)))
+    def __call__(self, _: int, *tables: Table) -> Table:
+        return to_table(self.function(*map(Layout.to_pandas, self.layouts, tables)))
 
 
 def wrap(frame: Frame, layout: Layout) -> Any:

@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 import pandas as pd
 
-from shoal._engine import Expr
+from shoal._engine import Expr, Frame, Table
+from shoal.base import Lazy
+from shoal.dataframe._aggregation import Aggregation, Steps
 from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, refuse, wrap
-from shoal.dataframe._elementwise import aligned, as_lazy
+from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
 from shoal.dataframe._frame import DataFrame
 from shoal.dataframe._layout import Layout
+from shoal.dataframe._results import Calls, Operand, Reduced, gathered
 from shoal.dataframe._series import Series
 from shoal.dataframe._statistics import Statistic, labelled_quantiles
 
+if TYPE_CHECKING:
+    from shoal.base import Request
+
+_How = Statistic | Aggregation
+_Entry = tuple[Hashable, Expr, _How]
 _NAMED = (
     *("sum", "prod", "mean", "median", "min", "max", "count", "size"),
     *("var", "std", "sem", "first", "last", "any", "all", "nunique"),
@@ -33,20 +43,50 @@ class Keys(NamedTuple):
     dropna: bool
 
 
-def _statistic(how: Any) -> tuple[str, Statistic]:
+def _statistic(how: Any) -> tuple[str, _How]:
     """The label and the statistic of one entry of `agg`."""
+    if isinstance(how, Aggregation):
+        return how.name, how
     name = how if isinstance(how, str) else _BY_FUNCTION.get(how)
     if name not in _NAMED:
-        raise ValueError(f"cannot aggregate with {how!r}; choose one of {', '.join(_NAMED)}")
+        raise ValueError(f"cannot aggregate with {how!r}; pass an Aggregation or one of {', '.join(_NAMED)}")
     # NumPy's own variance has no correction, and pandas calls it as it is.
     return getattr(how, "__name__", name), Statistic(name, 0 if how in (np.var, np.std) else None)
 
 
-class GroupBy:
-    """Rows divided by keys. `split_every` and `split_out` shape Dask's graph; no answer depends on them."""
+class GroupBy(Lazy):
+    """Rows divided by keys. No answer depends on `split_out`, and only an Aggregation's on `split_every`."""
 
-    def __init__(self, whole: Any, values: Any, keys: Keys) -> None:
-        self._whole, self._values, self._keys = whole, values, keys
+    def __init__(self, whole: Any, values: Any, keys: Keys, is_selection: bool = False) -> None:
+        self._whole, self._values, self._keys, self._is_selection = whole, values, keys, is_selection
+
+    def __shoal_compute__(self) -> NoReturn:
+        raise NotImplementedError("a group-by cannot be computed; take a statistic of it, or get_group")
+
+    def __shoal_persist__(self) -> Request:
+        whole, values, keys = self._whole, self._values, self._keys
+        frame, levels = whole._frame, whole._layout.levels
+
+        def token(expr: Expr) -> int:
+            return frame.select([""], [expr]).token
+
+        # A key or a value that is a column too is held once.
+        source = values if self._is_selection else whole
+        held = {token(expr): expr for expr in (*source._frame.columns, *keys.exprs)}
+        names = [str(position) for position in range(len(held))]
+
+        def keep(tables: list[Table]) -> GroupBy:
+            kept = Frame.from_tables(tables, levels, ["<index>"] * levels + names)
+            columns = dict(zip(held, kept.columns, strict=True))
+
+            def moved(old: Any) -> Any:
+                exprs = [columns[token(expr)] for expr in old._frame.columns]
+                return wrap(kept.select(old._frame.names, exprs), old._layout)
+
+            moved_keys = keys._replace(exprs=[columns[token(expr)] for expr in keys.exprs])
+            return type(self)(moved(source), moved(values), moved_keys, self._is_selection)
+
+        return frame.select(names, list(held.values())).plan_of_partitions(), keep
 
     @classmethod
     def of(
@@ -85,8 +125,24 @@ class GroupBy:
         values = source[[label for label in labels if label not in used]] if used else source
         return cls(source, values, Keys(exprs, names, sort is not False, dropna is not False))
 
-    def _group(self, requests: Sequence[tuple[str, Expr, Statistic]], layout: Layout) -> Any:
+    def get_group(self, key: Any) -> Any:
+        """The rows of one group. Computing them raises KeyError if there are none."""
+        keys, rows = self._keys, self._values if self._is_selection else self._whole
+        parts = key if isinstance(key, tuple) and len(key) == len(keys.exprs) else (key,)
+        if len(parts) != len(keys.exprs):
+            raise ValueError(f"a group of {len(keys.exprs)} keys is named by a tuple of as many, not {key!r}")
+        frame = rows._frame
+        for expr, part in zip(keys.exprs, parts, strict=True):
+            column = rows._as_series(expr, None)
+            matches = column.isna() if not keys.dropna and pd.isna(part) else elementwise("eq", column, part)
+            frame = frame.filter(matches._expr)
+        return rows._with_rows(frame.filter(Expr.call("has_rows", [frame.size()], _MustHaveRows(key))))
+
+    def _group(self, entries: Sequence[_Entry], layout: Layout, split_every: Any = None) -> Any:
         keys, frame = self._keys, self._values._frame
+        requests = [(str(label), expr, how) for label, expr, how in entries if isinstance(how, Statistic)]
+        if len(requests) < len(entries):
+            return self._group_custom(entries, layout._replace(index_names=tuple(keys.names)), split_every)
         named = [(str(name), expr) for name, expr in zip(keys.names, keys.exprs, strict=True)]
         order = "key" if keys.sort else "first-seen"
         grouped = self._values._checked(lambda: frame.group_by(named, requests, keys.dropna, order))
@@ -95,9 +151,24 @@ class GroupBy:
         layout = layout._replace(index_names=tuple(keys.names))
         return wrap(grouped.select(layout.column_names, grouped.columns), layout)
 
-    def _requests(self, statistics: Sequence[Statistic]) -> list[tuple[str, Expr, Statistic]]:
-        frame = self._values._frame
-        columns = zip(frame.names, frame.columns, strict=True)
+    def _group_custom(self, entries: Sequence[_Entry], layout: Layout, split_every: Any) -> Any:
+        keys = self._keys
+        is_custom = [isinstance(how, Aggregation) for _, _, how in entries]
+        labels, exprs, aggregations = zip(*compress(entries, is_custom), strict=True)
+        steps = Steps(aggregations, labels, keys.sort, keys.dropna, layout, is_custom)
+        keyed = Layout("frame", pd.RangeIndex(len(exprs)), index_names=layout.index_names)
+        columns = self._values._frame.with_index(keys.exprs).select(keyed.column_names, exprs)
+        chunks = Calls("aggregation", steps.chunk, [Operand(columns, keyed.to_pandas)])
+        operands = [gathered(chunks, steps.combine, split_every)]
+        if named := [entry for entry in entries if isinstance(entry[2], Statistic)]:
+            native = self._group(named, Layout("frame", pd.RangeIndex(len(named))))
+            operands.append(Operand.of(native._in_one_partition()))
+        return Reduced(Calls("aggregation-finalize", steps.finish, operands)).like(None)
+
+    def _requests(self, statistics: Sequence[_How]) -> list[_Entry]:
+        values = self._values
+        labels = values.columns if isinstance(values, DataFrame) else [values.name]
+        columns = zip(labels, values._frame.columns, strict=True)
         return [(name, column, statistic) for name, column in columns for statistic in statistics]
 
     def _reduce(self, statistic: Statistic, numeric_only: bool = False) -> Any:
@@ -110,7 +181,7 @@ class GroupBy:
 
     def _over(self, values: Any) -> Any:
         return (SeriesGroupBy if isinstance(values, Series) else DataFrameGroupBy)(
-            self._whole, values, self._keys
+            self._whole, values, self._keys, is_selection=True
         )
 
     def sum(
@@ -201,42 +272,49 @@ class GroupBy:
 
         return by_dtype(self._values, DataFrame, build)
 
-    def _several(self, statistics: Sequence[tuple[str, Statistic]]) -> Any:
+    def _several(self, statistics: Sequence[tuple[str, _How]], split_every: Any = None) -> Any:
         names = [name for name, _ in statistics]
         if isinstance(self._values, Series):
             labels = pd.Index(names)
         else:
             labels = pd.MultiIndex.from_product([self._values.columns, names])
         return self._group(
-            self._requests([statistic for _, statistic in statistics]), Layout("frame", labels)
+            self._requests([statistic for _, statistic in statistics]), Layout("frame", labels), split_every
         )
 
     def aggregate(self, arg: Any = None, split_every: Any = None, split_out: Any = None, **named: Any) -> Any:
-        """Several statistics in one pass: a name, a list of names, a dict by column, or keywords."""
+        """Several statistics in one pass: a name or an Aggregation, a list, a dict by column, or keywords."""
         if arg is not None and named:
             raise TypeError(f"pass aggregations as one argument or as keywords, not both: {', '.join(named)}")
         if isinstance(arg, (list, tuple)):
-            return self._several([_statistic(how) for how in arg])
+            return self._several([_statistic(how) for how in arg], split_every)
         if arg is None or isinstance(arg, dict):
             if not (arg or named):
                 raise TypeError("there is nothing to aggregate")
-            return self._by_column(arg, named)
-        statistic = _statistic(arg)[1]
-        return self.size() if arg == "size" else self._reduce(statistic)
+            return self._by_column(arg, named, split_every)
+        if arg == "size":
+            return self.size()
+        return self._group(
+            self._requests([_statistic(arg)[1]]), Layout(*self._values._layout[:3]), split_every
+        )
 
     agg = aggregate
 
-    def _by_column(self, by_label: dict[Hashable, Any] | None, named: dict[str, Any]) -> Any:
+    def _by_column(
+        self, by_label: dict[Hashable, Any] | None, named: dict[str, Any], split_every: Any
+    ) -> Any:
         raise NotImplementedError
 
 
 class SeriesGroupBy(GroupBy):
     """The values of one series, divided by keys."""
 
-    def _by_column(self, by_label: dict[Hashable, Any] | None, named: dict[str, Any]) -> Any:
+    def _by_column(
+        self, by_label: dict[Hashable, Any] | None, named: dict[str, Any], split_every: Any
+    ) -> Any:
         if by_label:
             raise TypeError("a Series has no columns to name in a dict; pass keywords or a list")
-        return self._several([(name, _statistic(how)[1]) for name, how in named.items()])
+        return self._several([(name, _statistic(how)[1]) for name, how in named.items()], split_every)
 
     def value_counts(self, dropna: bool = True, split_every: Any = None, split_out: Any = None) -> Any:
         """How often each value occurs in each group, the most frequent first."""
@@ -248,6 +326,16 @@ class SeriesGroupBy(GroupBy):
         pairs = frame.select([str(name) for name in names], [*keys.exprs, values._expr])
         counts = wrap(pairs.value_counts(False, "descending"), Layout("series", None, "count", names))
         return counts._map("sort_groups", _ByGroup(len(keys.names))) if keys.sort else counts
+
+
+@dataclass(frozen=True)
+class _MustHaveRows:
+    key: Any
+
+    def __call__(self, count: pd.Series) -> pd.Series:
+        if not count.all():
+            raise KeyError(self.key)
+        return count > 0
 
 
 class _ByGroup(NamedTuple):
@@ -274,7 +362,9 @@ class DataFrameGroupBy(GroupBy):
             raise AttributeError(f"a group-by has no attribute {name!r}, and {self._whole._unknown(name)}")
         return self[name]
 
-    def _by_column(self, by_label: dict[Hashable, Any] | None, named: dict[str, Any]) -> Any:
+    def _by_column(
+        self, by_label: dict[Hashable, Any] | None, named: dict[str, Any], split_every: Any
+    ) -> Any:
         labels: Any
         if by_label is None:
             entries = [
@@ -289,5 +379,5 @@ class DataFrameGroupBy(GroupBy):
             labels = pd.MultiIndex.from_tuples([(label, _statistic(how)[0]) for label, how in entries])
         else:
             entries, labels = list(by_label.items()), pd.Index(list(by_label))
-        requests = [(str(label), self._whole[label]._expr, _statistic(how)[1]) for label, how in entries]
-        return self._group(requests, Layout("frame", labels))
+        requests = [(label, self._whole[label]._expr, _statistic(how)[1]) for label, how in entries]
+        return self._group(requests, Layout("frame", labels), split_every)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shoal._engine import Frame, Table, Task
-from shoal.dataframe._core import Collection, refuse, wrap
+from shoal._engine import Frame
+from shoal.base import Lazy
+from shoal.dataframe._core import wrap
 from shoal.dataframe._layout import Layout, Pandas, to_table
-from shoal.delayed import Delayed
+from shoal.dataframe._meta import make_meta
+from shoal.dataframe._results import Results, Tasks
+from shoal.delayed import Delayed, _name_of
 
 
 def from_pandas(
@@ -53,57 +57,84 @@ def from_pandas(
     return wrap(Frame.from_tables(table.slices(bounds), layout.levels, layout.table_names), layout)
 
 
-def make_meta(meta: Any) -> Pandas:
-    """An empty pandas object from any of the forms that `meta=` takes."""
-    if isinstance(meta, Collection):
-        return meta._meta
-    if isinstance(meta, (pd.DataFrame, pd.Series)):
-        return meta.iloc[:0]
-    if isinstance(meta, pd.Index):
-        return meta[:0]
-    if isinstance(meta, tuple) and len(meta) == 2:
-        return pd.Series([], name=meta[0], dtype=meta[1])
-    if isinstance(meta, (dict, list)):
-        return pd.DataFrame({label: pd.Series([], dtype=dtype) for label, dtype in dict(meta).items()})
-    raise TypeError(f"meta must be a pandas object, a dict of dtypes or a (name, dtype) pair, not {meta!r}")
-
-
-class _Conform(NamedTuple):
-    """Turns a task's result into a partition, after checking that it has the labels that were declared."""
-
-    layout: Layout
-
-    def __call__(self, data: Pandas) -> Table:
-        layout = self.layout
-        expected = pd.DataFrame if layout.form == "frame" else pd.Series
-        if not isinstance(data, expected):
-            raise TypeError(f"a partition is a {type(data).__name__}, but meta says {expected.__name__}")
-        if data.index.nlevels != layout.levels:
-            raise ValueError(
-                f"a partition's index has {data.index.nlevels} levels, but meta's has {layout.levels}"
-            )
-        if isinstance(data, pd.DataFrame) and not data.columns.equals(layout.columns):
-            if extra := data.columns.symmetric_difference(layout.columns, sort=False).tolist():
-                raise ValueError(f"a partition and meta do not both have the columns {extra}")
-            data = data[layout.columns]
-        return to_table(data)
+def from_dict(
+    data: Any,
+    npartitions: int = 1,
+    orient: str = "columns",
+    dtype: Any = None,
+    columns: Any = None,
+    constructor: Any = pd.DataFrame,
+) -> Any:
+    """A lazy frame of what `pandas.DataFrame.from_dict` makes of `data`, with its rows in that order."""
+    if lazy := [label for label, values in data.items() if isinstance(values, Lazy)]:
+        raise NotImplementedError(f"the values of {lazy} are lazy; use assign or concat for those")
+    return from_pandas(constructor.from_dict(data, orient, dtype, columns), npartitions, sort=False)
 
 
 def from_delayed(
-    dfs: Delayed | Iterable[Delayed], meta: Any = None, divisions: Any = None, verify_meta: bool = True
+    dfs: Delayed | Iterable[Delayed],
+    meta: Any = None,
+    divisions: Any = None,
+    prefix: str | None = None,
+    verify_meta: bool = True,
 ) -> Any:
     """A lazy frame or series with one partition from each delayed pandas object.
 
-    Without `meta`, the first partition is computed now, to learn the columns, and kept.
+    Parameters
+    ----------
+    meta
+        What the partitions are like. Without it, the first with rows is computed when the columns are
+        first needed, and kept.
+    divisions
+        The first label of each partition and the last of the last, or "sorted" to compute them now.
+    prefix
+        What the event log calls this step.
+    verify_meta
+        Plans find columns by position, so a partition's labels are checked even if this is false.
     """
-    refuse(divisions=(divisions, None), verify_meta=(verify_meta, True))
     parts = [dfs] if isinstance(dfs, Delayed) else list(dfs)
     if not parts or not all(isinstance(part, Delayed) for part in parts):
         raise TypeError("expected one or more Delayed objects")
-    if meta is None:
-        parts[0] = parts[0].persist()
-        meta = parts[0].compute()
-    meta = make_meta(meta)
-    layout = Layout.of(meta)
-    tasks = [Task(_Conform(layout), "from_delayed", (part,), internal=True) for part in parts]
-    return wrap(Frame.from_tasks(tasks, to_table(meta), layout.levels, layout.table_names), layout)
+    is_sorted = isinstance(divisions, str) and divisions == "sorted"
+    known = None if is_sorted else _checked_divisions(divisions, len(parts))
+    results = Results(Tasks(prefix or "from_delayed", parts), partial(_with_divisions, known))
+    collection = results.like(None if meta is None else make_meta(meta))
+    return collection.compute_current_divisions(set_divisions=True) if is_sorted else collection
+
+
+def _checked_divisions(divisions: Any, partitions: int) -> tuple[Any, ...] | None:
+    if divisions is None:
+        return None
+    if isinstance(divisions, str) or len(divisions := tuple(divisions)) != partitions + 1:
+        raise ValueError(f"{partitions} partitions need {partitions + 1} divisions, not {divisions!r}")
+    if all(label is None for label in divisions):
+        return None
+    if not pd.Index(divisions).is_monotonic_increasing:
+        raise ValueError(f"divisions must be sorted, and {divisions!r} are not")
+    return divisions
+
+
+def _with_divisions(divisions: tuple[Any, ...] | None, meta: Pandas) -> Layout:
+    return Layout.of(meta)._replace(divisions=divisions)
+
+
+def from_map(
+    func: Callable[..., Any],
+    *iterables: Iterable[Any],
+    args: Iterable[Any] | None = None,
+    meta: Any = None,
+    divisions: Any = None,
+    label: str | None = None,
+    enforce_metadata: bool = False,
+    **kwargs: Any,
+) -> Any:
+    """A lazy frame or series whose partitions are `func(*items, *args, **kwargs)`, as `map` would call it."""
+    if not callable(func):
+        raise TypeError(f"expected a function, not {func!r}")
+    columns = [list(iterable) for iterable in iterables]
+    lengths = [len(column) for column in columns]
+    if len(set(lengths)) != 1 or not lengths[0]:
+        raise ValueError(f"from_map needs iterables of one length, which is not zero; these have {lengths}")
+    name, shared = label or _name_of(func), tuple(args or ())
+    parts = [Delayed(func, name, (*items, *shared), kwargs) for items in zip(*columns, strict=True)]
+    return from_delayed(parts, meta, divisions, verify_meta=enforce_metadata)

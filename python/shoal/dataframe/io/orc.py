@@ -1,0 +1,101 @@
+"""ORC files, read and written by pyarrow."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from shoal.dataframe._core import refuse
+from shoal.dataframe._results import Results, Tasks
+from shoal.dataframe.io._commit import write_parts
+from shoal.dataframe.io._folders import files_at
+from shoal.delayed import Delayed
+
+
+def _open(path: str) -> Any:
+    from pyarrow import orc
+
+    try:
+        return orc.ORCFile(path)
+    except (OSError, pa.ArrowException) as error:
+        raise ValueError(f"cannot read {path} as ORC: {error}") from error
+
+
+def _read(path: str, stripes: range, columns: list[str], index: str | None) -> pd.DataFrame:
+    file = _open(path)
+    tables = [pa.table(file.read_stripe(stripe, columns)) for stripe in stripes]
+    rows = (
+        pa.concat_tables(tables or [file.schema.empty_table()])
+        .select(columns)
+        .to_pandas(ignore_metadata=True)
+    )
+    return rows if index is None else rows.set_index(index)
+
+
+def read_orc(
+    path: Any,
+    engine: str = "pyarrow",
+    columns: Sequence[str] | None = None,
+    index: str | None = None,
+    split_stripes: int | bool = 1,
+    aggregate_files: Any = None,
+    storage_options: Any = None,
+) -> Any:
+    """A lazy frame from ORC files, with `split_stripes` stripes in each partition, or if false a file."""
+    refuse(
+        engine=(engine, "pyarrow"),
+        aggregate_files=(aggregate_files or None, None),
+        storage_options=(storage_options or None, None),
+    )
+    if split_stripes < 0:
+        raise ValueError(f"split_stripes must be False or a positive integer, not {split_stripes!r}")
+    paths = files_at(path, "*.orc")
+    wanted = list(_open(paths[0]).schema.names if columns is None else columns)
+    wanted += [index] if index is not None and index not in wanted else []
+    tasks = []
+    for name in paths:
+        file = _open(name)
+        if missing := [column for column in wanted if column not in file.schema.names]:
+            raise ValueError(f"{name} lacks the columns {missing}")
+        if columns is None and (extra := [column for column in file.schema.names if column not in wanted]):
+            raise ValueError(f"{name} has the columns {extra}, which {paths[0]} lacks; pass columns=")
+        stripes, count = range(file.nstripes), max(file.nstripes, 1)
+        width = int(split_stripes) or count
+        reads = [
+            partial(_read, name, stripes[at : at + width], wanted, index) for at in range(0, count, width)
+        ]
+        tasks += [Delayed(read, "read_orc", (), internal=True) for read in reads]
+    frame = Results(Tasks("read_orc", tasks)).like(_read(paths[0], range(0), wanted, index))
+    return frame.reset_index(drop=True) if index is None else frame
+
+
+def _write(rows: pd.DataFrame, path: str) -> None:
+    from pyarrow import orc
+
+    table = pa.Table.from_pandas(rows, preserve_index=False)
+    for position, field in enumerate(table.schema):
+        # ORC has neither categories nor a type for a column without values.
+        if pa.types.is_dictionary(field.type) or pa.types.is_null(field.type):
+            plain = getattr(field.type, "value_type", pa.string())
+            table = table.set_column(position, field.name, table[position].cast(plain))
+    orc.write_table(table, path)
+
+
+def to_orc(
+    df: Any,
+    path: Any,
+    engine: str = "pyarrow",
+    write_index: bool = True,
+    storage_options: Any = None,
+    compute: bool = True,
+    compute_kwargs: Mapping[str, Any] | None = None,
+) -> Any:
+    """Write one ORC file for each partition into a folder, all or none, and return their paths."""
+    refuse(engine=(engine, "pyarrow"), storage_options=(storage_options or None, None))
+    frame = df.to_frame() if df.ndim == 1 else df
+    frame = frame.reset_index() if write_index else frame
+    return write_parts(frame, path, ".orc", _write, compute=compute, compute_kwargs=compute_kwargs)

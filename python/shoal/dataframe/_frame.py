@@ -13,6 +13,9 @@ from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._cleaning import Cleaning
 from shoal.dataframe._convert import table_of
 from shoal.dataframe._core import Collection, refuse, wrap
+from shoal.dataframe._delegated_labels import FrameLabels
+from shoal.dataframe._delegated_rows import FrameRowMethods
+from shoal.dataframe._delegated_summaries import FrameSummaries
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise, scalar_expr
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._operators import Operators
@@ -20,7 +23,9 @@ from shoal.dataframe._partitions import Partitioned
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._series import Series, filtered, of_scalars
 from shoal.dataframe._statistics import Reductions, Statistic, labelled_quantiles
+from shoal.dataframe._true_divisions import TrueDivisions
 from shoal.dataframe._user_functions import UserFunctions
+from shoal.dataframe.io._delegated_writers import DelegatedWriters
 from shoal.dataframe.io.writers import Writers
 
 if TYPE_CHECKING:
@@ -30,7 +35,19 @@ _NUMBERS = ("integer", "float")
 
 
 class DataFrame(
-    Operators, Reductions, Cleaning, UserFunctions, Partitioned, Writers, Collection, form="frame"
+    Operators,
+    Reductions,
+    Cleaning,
+    UserFunctions,
+    FrameRowMethods,
+    FrameSummaries,
+    FrameLabels,
+    TrueDivisions,
+    DelegatedWriters,
+    Partitioned,
+    Writers,
+    Collection,
+    form="frame",
 ):
     """A lazy pandas DataFrame."""
 

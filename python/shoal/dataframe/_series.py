@@ -1,4 +1,4 @@
-"""Lazy series and indexes."""
+"""Lazy series."""
 
 from __future__ import annotations
 
@@ -12,13 +12,19 @@ from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._cleaning import Cleaning
 from shoal.dataframe._convert import levels_of, literal, table_of
 from shoal.dataframe._core import Collection, refuse, wrap
+from shoal.dataframe._delegated_labels import SeriesLabels
+from shoal.dataframe._delegated_rows import SeriesRowMethods
+from shoal.dataframe._delegated_summaries import SeriesSummaries
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
+from shoal.dataframe._index import Index as Index  # noqa: PLC0414
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._operators import Operators
 from shoal.dataframe._partitions import Partitioned
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._statistics import Reductions, Statistic, labelled_quantiles
+from shoal.dataframe._true_divisions import TrueDivisions
 from shoal.dataframe._user_functions import UserFunctions
+from shoal.dataframe.io._delegated_writers import DelegatedWriters
 from shoal.dataframe.io.writers import Writers
 
 if TYPE_CHECKING:
@@ -41,7 +47,21 @@ def filtered(collection: Any, mask: Any) -> Any:
     return rows._with_rows(rows._frame.filter(mask._expr))
 
 
-class Series(Operators, Reductions, Cleaning, UserFunctions, Partitioned, Writers, Collection, form="series"):
+class Series(
+    Operators,
+    Reductions,
+    Cleaning,
+    UserFunctions,
+    SeriesRowMethods,
+    SeriesSummaries,
+    SeriesLabels,
+    TrueDivisions,
+    DelegatedWriters,
+    Partitioned,
+    Writers,
+    Collection,
+    form="series",
+):
     """A lazy pandas Series."""
 
     @property
@@ -94,8 +114,7 @@ class Series(Operators, Reductions, Cleaning, UserFunctions, Partitioned, Writer
         return Scalar(frame.reduce([(str(label), self._expr, Statistic("first"))])[0])
 
     def __iter__(self) -> Iterator[Any]:
-        for partition in self.to_delayed():
-            yield from partition.compute()
+        return (value for partition in self._each_partition() for value in partition)
 
     def to_frame(self, name: Hashable = None) -> Any:
         """A frame with this series as its only column."""
@@ -183,36 +202,3 @@ class _EveryCategory:
     def __call__(self, counts: pd.Series) -> pd.Series:
         every = counts.groupby(level=0, observed=False, dropna=False).sum()
         return every.sort_values(ascending=self.ascending, kind="stable") if self.sort else every
-
-
-class Index(Operators, Collection, form="index"):
-    """A lazy pandas Index."""
-
-    @property
-    def name(self) -> Hashable:
-        """The index's name."""
-        return self._layout.index_names[0] if self._layout.levels == 1 else None
-
-    @property
-    def dtype(self) -> Any:
-        """The dtype."""
-        return self._meta.dtype
-
-    @property
-    def size(self) -> Scalar:
-        """The number of labels."""
-        return Scalar(self._frame.size())
-
-    def to_series(self, name: Hashable = None) -> Series:
-        """A series whose values are its labels."""
-        if self._layout.levels > 1:
-            raise NotImplementedError("an index of several levels cannot be used as a column")
-        return self._as_series(self._frame.index[0], self.name if name is None else name)
-
-    def min(self) -> Any:
-        """The least label."""
-        return self.to_series().min()
-
-    def max(self) -> Any:
-        """The greatest label."""
-        return self.to_series().max()

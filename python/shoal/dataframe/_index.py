@@ -1,0 +1,142 @@
+"""Lazy indexes. Most of their methods are those of the Series of their labels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from operator import methodcaller
+from typing import Any
+
+import pandas as pd
+
+from shoal.dataframe._core import Collection, refuse, wrap
+from shoal.dataframe._delegated_rows import add_method
+from shoal.dataframe._layout import Layout
+from shoal.dataframe._operators import Operators
+from shoal.dataframe._partitions import Partitioned
+from shoal.dataframe._scalar import Scalar
+from shoal.dataframe._true_divisions import TrueDivisions
+from shoal.dataframe._user_functions import UserFunctions
+
+_GIVE_WHAT_A_SERIES_GIVES = (
+    *("min", "max", "count", "nunique", "nunique_approx", "any", "all", "value_counts", "describe"),
+    *("sum", "prod", "product", "mean", "median", "median_approximate", "quantile", "std", "var", "sem"),
+    *("skew", "kurt", "kurtosis", "mode", "idxmin", "idxmax", "groupby", "dot", "apply", "case_when"),
+    *("isna", "isnull", "notna", "notnull", "isin", "between", "eq", "ne", "lt", "le", "gt", "ge"),
+    *("add", "sub", "mul", "div", "divide", "truediv", "floordiv", "mod", "pow"),
+    *("radd", "rsub", "rmul", "rdiv", "rtruediv", "rfloordiv", "rmod", "rpow", "to_string"),
+    *("add_prefix", "add_suffix", "rename_axis", "align", "combine", "combine_first"),
+    *("to_csv", "to_json", "to_orc", "to_hdf", "to_sql"),
+)
+_GIVE_AN_INDEX = (
+    *("map", "unique", "astype", "fillna", "dropna", "where", "mask", "replace", "clip", "round", "abs"),
+    *("explode", "squeeze"),
+)
+_PROPERTIES = ("is_monotonic_increasing", "is_monotonic_decreasing", "nbytes", "axes", "str", "dt", "cat")
+_TIME_FIELDS = (
+    *("year", "quarter", "month", "day", "hour", "minute", "second", "microsecond", "nanosecond"),
+    *("dayofweek", "day_of_week", "weekday", "dayofyear", "day_of_year", "days_in_month", "daysinmonth"),
+    *("date", "time", "days", "seconds", "microseconds", "nanoseconds"),
+)
+
+
+def _as_index(series: Any) -> Index:
+    frame = series._frame.with_index([series._expr]).select([], [])
+    return wrap(frame, Layout("index", None, series.name, (series.name,)))
+
+
+class Index(Operators, TrueDivisions, Partitioned, Collection, form="index"):
+    """A lazy pandas Index."""
+
+    ndim = 1
+    map_partitions, reduction = UserFunctions.map_partitions, UserFunctions.reduction
+
+    @property
+    def name(self) -> Hashable:
+        """The index's name."""
+        return self._layout.index_names[0] if self._layout.levels == 1 else None
+
+    @property
+    def names(self) -> list[Hashable]:
+        """The name of each level."""
+        return list(self._layout.index_names)
+
+    @property
+    def dtype(self) -> Any:
+        """The dtype."""
+        return self._meta.dtype
+
+    dtypes = dtype
+
+    @property
+    def size(self) -> Scalar:
+        """The number of labels."""
+        return Scalar(self._frame.size())
+
+    @property
+    def shape(self) -> tuple[Scalar]:
+        """The lazy number of labels, in a tuple."""
+        return (self.size,)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (label for partition in self._each_partition() for label in partition)
+
+    def to_series(self, name: Hashable = None) -> Any:
+        """A series whose values are its labels."""
+        if self._layout.levels > 1:
+            raise NotImplementedError("an index of several levels cannot be used as a column")
+        return self._as_series(self._frame.index[0], self.name if name is None else name)
+
+    def to_frame(self, index: bool = True, name: Any = pd.api.extensions.no_default) -> Any:
+        """A frame with one column for each level."""
+        frame = self._as_frame(self._frame.index, self._guessed_meta.to_frame(name=name).columns)
+        return frame if index else frame.reset_index(drop=True)
+
+    def rename(self, name: Any) -> Index:
+        """The same labels under another name, or one for each level."""
+        renamed = Layout.of(self._guessed_meta.rename(name))
+        return wrap(self._frame, self._layout._replace(name=renamed.name, index_names=renamed.index_names))
+
+    def shift(self, periods: int = 1, freq: Any = None) -> Index:
+        """Each time moved by `periods` steps of `freq`."""
+        return self._map("shift", methodcaller("shift", periods, freq=freq or self._layout.freq))
+
+    def to_timestamp(self, freq: Any = None, how: str = "start") -> Index:
+        """The periods as timestamps."""
+        return self._map("to_timestamp", methodcaller("to_timestamp", freq=freq, how=how))
+
+    def memory_usage(self, deep: bool = False) -> Any:
+        """The bytes that the partitions take as pandas objects."""
+        return self.memory_usage_per_partition(deep=deep).sum()
+
+    def memory_usage_per_partition(self, index: bool = True, deep: bool = False) -> Any:
+        """The bytes that each partition takes as a pandas object."""
+        refuse(index=(index, True))
+        return self._as_frame([], pd.Index([])).memory_usage_per_partition(deep=deep)
+
+
+def _through_series(name: str, finish: Callable[[Any], Any] | None) -> Callable[..., Any]:
+    def method(self: Index, /, *args: Any, **kwargs: Any) -> Any:
+        result = getattr(self.to_series(), name)(*args, **kwargs)
+        return finish(result) if finish else result
+
+    return method
+
+
+def _attribute(name: str) -> property:
+    return property(lambda index: getattr(index.to_series(), name), doc=f"`Series.{name}` of the labels.")
+
+
+def _time_field(name: str) -> property:
+    return property(lambda index: _as_index(getattr(index.to_series().dt, name)), doc=f"Each time's {name}.")
+
+
+for _name in _GIVE_WHAT_A_SERIES_GIVES:
+    add_method(Index, _name, f"`Series.{_name}` of the labels.", _through_series(_name, None))
+for _name in _GIVE_AN_INDEX:
+    add_method(
+        Index, _name, f"`Series.{_name}` of the labels, as an Index.", _through_series(_name, _as_index)
+    )
+for _name in _PROPERTIES:
+    setattr(Index, _name, _attribute(_name))
+for _name in _TIME_FIELDS:
+    setattr(Index, _name, _time_field(_name))

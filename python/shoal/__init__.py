@@ -16,3 +16,12 @@ __all__ = [
     "tokenize",
     "utils",
 ]
+
+
+def __getattr__(name: str) -> object:
+    # These need pandas, which takes many times as long to import as all the rest.
+    if name in ("dataframe", "datasets", "diagnostics"):
+        import importlib
+
+        return importlib.import_module(f"shoal.{name}")
+    raise AttributeError(f"module 'shoal' has no attribute {name!r}")

@@ -22,19 +22,23 @@ __all__ = ["Delayed", "DelayedAttr", "DelayedLeaf", "delayed"]
 _NOTHING: Any = object()
 
 
-class _Details:
+class Details:
     """What a few lazy values know about themselves. Most need none of it."""
 
-    __slots__ = ("key", "length", "pure")
+    __slots__ = ("keeps", "key", "length", "pure")
 
-    def __init__(self, key: Hashable = None, length: int | None = None, pure: bool | None = None) -> None:
+    def __init__(
+        self, key: Hashable = None, length: int | None = None, pure: bool | None = None, keeps: object = None
+    ) -> None:
         self.key, self.length, self.pure = key, length, pure
+        # Stays alive, in this process, for as long as the task may be computed.
+        self.keeps = keeps
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Details, (self.key, self.length, self.pure)
+        return Details, (self.key, self.length, self.pure)
 
 
-_NO_DETAILS = _Details()
+_NO_DETAILS = Details()
 
 
 class _Constant:
@@ -55,7 +59,7 @@ def _call_method(target: object, name: str, /, *args: object, **kwargs: object) 
     return getattr(target, name)(*args, **kwargs)
 
 
-def _name_of(function: object) -> str:
+def name_of(function: object) -> str:
     while not hasattr(function, "__name__") and hasattr(function, "func"):
         function = function.func
     name = getattr(function, "__name__", None)
@@ -82,7 +86,7 @@ def _call(
         token = _token("key", key)
     elif pure or (pure is None and config.config and config.get("delayed_pure", False)):
         token = _token(function if identity is None else identity, args, kwargs)
-    details = None if key is None and length is None else _Details(key, length)
+    details = None if key is None and length is None else Details(key, length)
     return Delayed(function, name, args, kwargs, details, token)
 
 
@@ -219,7 +223,7 @@ class DelayedLeaf(Delayed):
 
     @property
     def __name__(self) -> str:
-        return _name_of(self.__wrapped__)
+        return name_of(self.__wrapped__)
 
 
 DelayedLeaf.__doc__ = property(lambda leaf: leaf.__wrapped__.__doc__)  # type: ignore[assignment]
@@ -259,9 +263,9 @@ def delayed(
         token = _token("key", name)
     elif config.get("delayed_pure", False, override_with=pure):
         token = _token("value", obj)
-    details = _Details(name, nout, pure)
+    details = Details(name, nout, pure)
     if callable(obj):
-        label = _name_of(obj) if name is None else str(name)
+        label = name_of(obj) if name is None else str(name)
         return DelayedLeaf(_Constant(obj), label, (), None, details, token, internal=True)
     if traverse or isinstance(obj, Lazy):
         return Delayed(_identity, type(obj).__name__, (obj,), None, details, token, internal=True)

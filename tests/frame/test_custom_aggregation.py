@@ -2,7 +2,7 @@ import pytest
 
 import shoal
 from checks import assert_same, evaluate, partitioned
-from shoal.dataframe._aggregation import Aggregation
+from shoal.dataframe import Aggregation
 
 MEAN = Aggregation(
     "mean",

@@ -9,8 +9,7 @@ import shoal
 import shoal.dataframe as dd
 from checks import assert_same, check_query, partitioned
 from shoal import delayed
-from shoal.dataframe._user_functions import map_partitions
-from shoal.dataframe.io.memory import from_dict, from_map
+from shoal.dataframe import from_dict, from_map, map_partitions
 
 SIZES = [0, 1, 25, 0, 2, 32, 0]
 

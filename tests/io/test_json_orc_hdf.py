@@ -6,9 +6,7 @@ import pytest
 from pyarrow import orc
 
 from checks import assert_same, partitioned
-from shoal.dataframe.io.hdf import read_hdf
-from shoal.dataframe.io.json import read_json
-from shoal.dataframe.io.orc import read_orc
+from shoal.dataframe import read_hdf, read_json, read_orc
 
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
 

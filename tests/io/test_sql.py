@@ -3,7 +3,7 @@ import pytest
 import sqlalchemy as sa
 
 from checks import assert_same, partitioned
-from shoal.dataframe.io.sql import read_sql, read_sql_query, read_sql_table
+from shoal.dataframe import read_sql, read_sql_query, read_sql_table
 
 VISITS = pd.DataFrame(
     {

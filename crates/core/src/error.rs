@@ -27,6 +27,8 @@ pub enum Error {
     Undecodable { place: Box<Place>, encoding: String, bytes: Vec<u8> },
     #[error("no column is named {name:?}{}", nearest.as_ref().map(|n| format!("; did you mean {n:?}?")).unwrap_or_default())]
     UnknownColumn { name: String, nearest: Option<String> },
+    #[error("{} cannot be read as {format}: {problem}", path.display())]
+    Corrupt { path: PathBuf, format: &'static str, problem: String },
     /// An argument has a value that makes no sense.
     #[error("{0}")]
     InvalidArgument(String),

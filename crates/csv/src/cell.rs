@@ -149,6 +149,15 @@ impl<'a> CellReader<'a> {
     }
 }
 
+/// Text as pandas reads a number, with the integer too if it is one, and nothing for any other text.
+pub fn parse_number(text: &str) -> Option<(f64, Option<i128>)> {
+    match plain_number(text.as_bytes().trim_ascii(), text.as_bytes())? {
+        (Cell::Integer(integer), _) => Some((integer as f64, Some(integer))),
+        (Cell::Float(float), _) => Some((float, None)),
+        _ => None,
+    }
+}
+
 /// A number with a decimal point and no groups. pandas takes `inf` only without padding.
 fn plain_number(number: &[u8], padded: &[u8]) -> Option<(Cell, Seen)> {
     let digits = number.strip_prefix(b"-").or(number.strip_prefix(b"+")).unwrap_or(number);

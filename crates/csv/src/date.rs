@@ -1,5 +1,6 @@
 //! Dates in one `strftime` format.
 
+use arrow_array::{Array, Int64Array, LargeStringArray};
 use chrono::format::{Item, Parsed, StrftimeItems};
 use chrono::{FixedOffset, NaiveDate, NaiveTime, Timelike};
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,29 @@ impl DateFormat {
         let offset = FixedOffset::east_opt(self.offset?)?;
         Some(if offset.local_minus_utc() == 0 { "UTC".into() } else { offset.to_string() })
     }
+}
+
+/// Microseconds since 1970 for each text, if all are dates in Python's `pattern` with no offset.
+pub fn parse_dates(texts: &LargeStringArray, pattern: &str) -> Option<Int64Array> {
+    let Some(example) = texts.iter().flatten().next() else {
+        return (!pattern.contains("%z")).then(|| Int64Array::new_null(texts.len()));
+    };
+    let parser =
+        DateParser::new(&DateFormat::new(pattern, example).filter(|format| format.offset.is_none())?);
+    let (bytes, starts) = (texts.value_data(), texts.value_offsets());
+    let mut ticks = vec![0; texts.len()];
+    for (row, tick) in ticks.iter_mut().enumerate().filter(|(row, _)| texts.is_valid(*row)) {
+        let text = texts.value(row).as_bytes();
+        let (seconds, nanoseconds) = match parser.read_fixed(&bytes[starts[row] as usize..], text.len()) {
+            Some(date) => date,
+            None => match parser.read(text)? {
+                (Cell::Date(seconds, nanoseconds), Seen::DATE) => (seconds, nanoseconds),
+                _ => return None,
+            },
+        };
+        *tick = seconds.checked_mul(1_000_000)?.checked_add(i64::from(nanoseconds / 1000))?;
+    }
+    Some(Int64Array::new(ticks.into(), texts.nulls().cloned()))
 }
 
 /// Reads dates, by their positions where the format has a fixed width.

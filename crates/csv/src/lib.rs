@@ -1,4 +1,4 @@
-//! CSV bytes to Arrow columns, with pandas' rules for fields, missing values and types.
+//! CSV bytes to Arrow columns and back, with pandas' rules for fields, missing values and types.
 //!
 //! [`Format::discover`] reads the top of a file. [`Format::read`] then streams any span of it as
 //! [`Records`], whose fields stay bytes until a [`ColumnReader`] converts or checks them.
@@ -18,9 +18,11 @@ mod texts;
 mod tokenizer;
 mod types;
 pub mod verify;
+pub mod write;
 
+pub use cell::parse_number;
 pub use column::ColumnReader;
-pub use date::DateFormat;
+pub use date::{DateFormat, parse_dates};
 pub use format::{Format, Summary};
 pub use options::{
     BadLines, ColumnSpec, Compressed, DEFAULT_MISSING, Declared, Encoding, Header, Options, Skips,

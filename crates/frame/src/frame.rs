@@ -111,7 +111,15 @@ impl Frame {
     /// The rows for which `predicate` is true.
     pub fn filter(&self, predicate: Expr) -> Result<Self> {
         self.check_own([&predicate])?;
-        Ok(Self { rows: self.rows.filter(predicate)?, ..self.clone() })
+        let filters = self.rows.predicates().len();
+        let columns =
+            self.columns.iter().map(|column| column.before_filter(filters)).collect::<Result<_>>()?;
+        Ok(Self {
+            rows: self.rows.filter(predicate)?,
+            index: self.index.clone(),
+            columns,
+            names: self.names.clone(),
+        })
     }
 
     /// A frame each of whose partitions is some of these, joined.
@@ -124,8 +132,14 @@ impl Frame {
         Ok(Self::over(self.gather(Gathered::Head(rows))?, self.index.len()))
     }
 
-    /// The frames over one set of rows, so that their columns can be combined.
-    pub fn align(frames: &[Self], alignment: Alignment) -> Result<Vec<Self>> {
+    /// The last rows, from as many partitions as it takes.
+    pub fn tail(&self, rows: usize) -> Result<Self> {
+        Ok(Self::over(self.gather(Gathered::Tail(rows))?, self.index.len()))
+    }
+
+    /// The frames over one set of rows, so that their columns can be combined. `are_divided_alike`
+    /// vouches that equal labels are in the same partition of each.
+    pub fn align(frames: &[Self], alignment: Alignment, are_divided_alike: bool) -> Result<Vec<Self>> {
         let first = &frames[0];
         let same_index =
             |other: &Self| other.index.iter().map(Expr::token).eq(first.index.iter().map(Expr::token));
@@ -155,7 +169,7 @@ impl Frame {
             .chain(frames[1..].iter().flat_map(|frame| frame.names.clone()))
             .collect();
         let zipped = Self::over(
-            stages::zip(frames.iter().map(side).collect(), Some(alignment), names)?,
+            stages::zip(frames.iter().map(side).collect(), Some(alignment), are_divided_alike, names)?,
             first.index.len(),
         );
         let mut columns = zipped.columns.iter().cloned();

@@ -47,7 +47,8 @@ impl Frame {
             names.extend_from_slice(&rows.names()[skipped..]);
             sides.push(Side { rows: rows.clone(), index: index[skipped..].to_vec(), columns });
         }
-        let rows = if let [only] = &stages[..] { only.clone() } else { stages::zip(sides, None, names)? };
+        let rows =
+            if let [only] = &stages[..] { only.clone() } else { stages::zip(sides, None, true, names)? };
         let outputs = rows.columns();
         let results: Vec<Expr> =
             places.iter().map(|&(stage, column)| outputs[firsts[stage] + column].clone()).collect();

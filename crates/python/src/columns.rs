@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use shoal::core::{Batch, Column, Error, Numeric, Role, with_numeric};
 use shoal::frame::column::{
-    ColumnExt, Kind, coded, concat_batches, slice_batch, temporal, ticks, with_nulls,
+    ColumnExt, Kind, coded, concat, concat_batches, join_columns, slice_batch, temporal, ticks, with_nulls,
 };
 
 use crate::arrow_c::{self, Exported};
@@ -73,12 +73,25 @@ impl Table {
             .collect()
     }
 
+    /// The first column as Arrow holds it, of whatever type that is.
+    fn arrow_column(&self) -> Result<Exported> {
+        Ok(Exported(self.batch()?.columns[0].array()?))
+    }
+
     /// Empties the table into its columns' parts. A buffer that nothing else holds is not copied.
     fn take_columns<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyAny>>> {
-        let mut batches = std::mem::take(&mut self.lock().batches);
-        let batch =
-            if batches.len() == 1 { batches.remove(0) } else { py.detach(move || concat_batches(&batches))? };
-        batch.columns.into_iter().map(|column| export(py, column)).collect()
+        let table = shoal::core::Table::from(std::mem::take(&mut self.lock().batches));
+        let columns =
+            if table.batches.len() == 1 { join_columns(table)? } else { py.detach(|| join_columns(table))? };
+        let parts = |mut pieces: Vec<Column>| match pieces.len() {
+            1 => export(py, pieces.remove(0)),
+            _ => Ok((
+                "arrow",
+                pieces.iter().map(|piece| Ok(Exported(piece.array()?))).collect::<Result<Vec<_>>>()?,
+            )
+                .into_bound_py_any(py)?),
+        };
+        columns.into_iter().map(parts).collect()
     }
 }
 
@@ -120,7 +133,7 @@ fn export(py: Python<'_>, column: Column) -> Result<Bound<'_, PyAny>> {
                 (form, ticks.into_pyarray(py), UNITS[unit as usize].1, zone).into_bound_py_any(py)?
             }
             Kind::Text | Kind::Category | Kind::Foreign => {
-                ("arrow", Exported(array)).into_bound_py_any(py)?
+                ("arrow", vec![Exported(array)]).into_bound_py_any(py)?
             }
         },
     })
@@ -151,7 +164,12 @@ fn import(parts: &Bound<'_, PyAny>) -> Result<Column> {
     Ok(match part(0)?.extract::<&str>()? {
         "range" => Column::Range(part(1)?.extract()?..part(2)?.extract()?),
         "foreign" => Column::Foreign(foreign(part(1)?.unbind()), part(2)?.extract()?),
-        "arrow" => Column::Plain(arrow_c::import(&part(1)?)?),
+        "arrow" => concat(
+            &part(1)?
+                .try_iter()?
+                .map(|chunk| arrow_c::import(&chunk?).map(Column::Plain))
+                .collect::<Result<Vec<_>>>()?,
+        )?,
         "masked" => {
             let nulls = valid_where(
                 required(copy_of::<bool>(&part(2)?))?.iter().map(|is_missing| !is_missing).collect(),

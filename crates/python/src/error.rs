@@ -78,7 +78,7 @@ fn exception(py: Python<'_>, error: Error) -> Result<PyErr> {
             message,
         )),
         Error::UnknownColumn { .. } => PyKeyError::new_err(message),
-        Error::InvalidArgument(_) => PyValueError::new_err(message),
+        Error::InvalidArgument(_) | Error::Corrupt { .. } => PyValueError::new_err(message),
         Error::InvalidType(_) => PyTypeError::new_err(message),
         Error::Unsupported(_) => PyNotImplementedError::new_err(message),
         Error::Misguess(_) | Error::Cancelled | Error::Raised(_) | Error::Bug(_) => {

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
-use shoal::core::Error;
+use shoal::core::{Error, Role};
 use shoal::frame::column::{ColumnExt, Kind};
-use shoal::frame::{self, Alignment, Function, Grouping, Order, PartitionCall, Request, Statistic};
+use shoal::frame::{
+    self, Alignment, Function, Generated, Grouping, Order, PartitionCall, Request, Sampling, Statistic,
+    Timeseries,
+};
 
 use crate::columns::Table;
 use crate::compute::{Executor, Plan};
@@ -100,6 +103,8 @@ impl Expr {
 /// A column's name, the column, and a statistic's name, parameter, `skipna` and `min_count`.
 type RequestFields = (String, Expr, (String, Option<f64>, bool, i64));
 
+type GeneratedFields<'py> = (String, Option<f64>, Option<(PyRef<'py, Table>, bool)>);
+
 fn requests(requests: Vec<RequestFields>) -> Vec<Request> {
     let request = |(name, column, (statistic, parameter, skipna, min_count)): RequestFields| {
         let plain = parameter
@@ -163,9 +168,12 @@ impl Frame {
     }
 
     #[staticmethod]
-    fn align(operands: Vec<PyRef<'_, Self>>, outer: bool) -> Result<Vec<Self>> {
+    fn align(operands: Vec<PyRef<'_, Self>>, outer: bool, are_divided_alike: bool) -> Result<Vec<Self>> {
         let alignment = if outer { Alignment::Outer } else { Alignment::Left };
-        Ok(frame::Frame::align(&frames(&operands), alignment)?.into_iter().map(Self).collect())
+        Ok(frame::Frame::align(&frames(&operands), alignment, are_divided_alike)?
+            .into_iter()
+            .map(Self)
+            .collect())
     }
 
     #[staticmethod]
@@ -240,6 +248,68 @@ impl Frame {
 
     fn head(&self, rows: usize) -> Result<Self> {
         Ok(Self(self.0.head(rows)?))
+    }
+
+    fn tail(&self, rows: usize) -> Result<Self> {
+        Ok(Self(self.0.tail(rows)?))
+    }
+
+    #[staticmethod]
+    fn concat(operands: Vec<PyRef<'_, Self>>) -> Result<Self> {
+        Ok(Self(frame::Frame::concat(&frames(&operands))?))
+    }
+
+    fn split(&self, counts: Vec<usize>) -> Result<Self> {
+        Ok(Self(self.0.split(counts)?))
+    }
+
+    fn sample(&self, fraction: f64, replace: bool, seed: u64) -> Result<Self> {
+        let sampling = if replace {
+            Sampling::WithReplacement(fraction)
+        } else {
+            Sampling::WithoutReplacement(fraction)
+        };
+        Ok(Self(self.0.sample(sampling, seed)?))
+    }
+
+    fn portion(&self, from: f64, to: f64, shuffles: bool, seed: u64) -> Result<Self> {
+        Ok(Self(self.0.sample(Sampling::Portion { from, to, shuffles }, seed)?))
+    }
+
+    fn numbered(&self) -> Result<Self> {
+        Ok(Self(self.0.numbered()?))
+    }
+
+    fn partition_sizes(&self) -> Result<Plan> {
+        Ok(Plan(self.0.partition_sizes()?))
+    }
+
+    fn bounds(&self, column: Expr) -> Result<Option<Table>> {
+        Ok(self.0.bounds(&column.0)?.map(|bounds| shoal::core::Table::from(bounds).into()))
+    }
+
+    /// Each column is a name, and a Poisson mean, a table of choices and whether they are categories, or neither.
+    #[staticmethod]
+    fn timeseries(
+        start: &Table,
+        step: i64,
+        bounds: Vec<u64>,
+        columns: Vec<GeneratedFields<'_>>,
+        seed: u64,
+    ) -> Result<Self> {
+        let column = |(name, mean, choices): GeneratedFields<'_>| {
+            let generated = match choices {
+                None => mean.map_or(Generated::Uniform, Generated::Poisson),
+                Some((values, are_categories)) => Generated::Choice(
+                    values.batch()?.columns.remove(0).into(),
+                    if are_categories { Role::Categories } else { Role::Compression },
+                ),
+            };
+            Ok((name, generated))
+        };
+        let (start, columns) =
+            (start.batch()?.columns.remove(0), columns.into_iter().map(column).collect::<Result<_>>()?);
+        Ok(Self(frame::Frame::timeseries(Timeseries { start, step, bounds, columns, seed })?))
     }
 
     fn size(&self) -> Result<Expr> {

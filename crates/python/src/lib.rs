@@ -7,7 +7,9 @@ mod csv;
 mod error;
 mod frame;
 mod host;
+mod parquet;
 mod task;
+mod write;
 
 use pyo3::prelude::*;
 
@@ -26,7 +28,11 @@ mod _engine {
     #[pymodule_export]
     use crate::frame::{Expr, Frame};
     #[pymodule_export]
+    use crate::parquet::ParquetFiles;
+    #[pymodule_export]
     use crate::task::Task;
+    #[pymodule_export]
+    use crate::write::{Write, expand_paths, finish_write};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

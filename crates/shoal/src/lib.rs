@@ -3,13 +3,14 @@
 //! `examples/tutorial.rs` shows the dataframe half, and `tests/compute.rs` the mixing of the two.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use shoal_core as core;
 use shoal_core::{Error, Executor, Lowering, Plan, PlanOptions, Result, Value};
 pub use shoal_csv as csv;
 pub use shoal_delayed as delayed;
 pub use shoal_frame as frame;
-use shoal_frame::{CsvOptions, Frame};
+use shoal_frame::{CsvOptions, Frame, ParquetDataset, Split};
 pub use shoal_runtime as runtime;
 pub use shoal_storage as storage;
 
@@ -43,4 +44,11 @@ pub fn read_csv(patterns: &[PathBuf]) -> Result<Frame> {
     let files = storage::expand(patterns)?;
     let format = csv::Format::discover(&files, csv::Options::default())?;
     Ok(Frame::read_csv(files, format, CsvOptions::default())?.0)
+}
+
+/// The Parquet files that paths, folders and glob patterns name, with every column that has one of
+/// pandas' default dtypes.
+pub fn read_parquet(patterns: &[PathBuf]) -> Result<Frame> {
+    let dataset = Arc::new(ParquetDataset::open(storage::expand_folders(patterns)?)?);
+    dataset.read(dataset.plain_fields(), Default::default(), Split::RowGroups(usize::MAX))
 }

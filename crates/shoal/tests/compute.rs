@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use shoal::core::{Column, Context, Error, Kernel, Outcome, PlanOptions, Result, Table, Value};
 use shoal::delayed::Delayed;
-use shoal::frame::column::{floats, slice_batch};
+use shoal::frame::column::{concat, floats, slice_batch};
 use shoal::frame::{Expr, Frame, Statistic};
 use shoal::runtime::Threads;
 
@@ -83,7 +83,7 @@ fn row_numbers_take_no_memory_until_rows_are_dropped() {
         .unwrap()
         .remove(0);
     assert!(
-        matches!(&table.into_table().unwrap().batches[0].columns[0], Column::Range(rows) if *rows == (0..200_001))
+        matches!(&concat(table.into_table().unwrap().chunks(0)).unwrap(), Column::Range(rows) if *rows == (0..200_001))
     );
 }
 

@@ -1,6 +1,7 @@
-//! Compressed files, read as streams.
+//! Compressed files, read and written as streams.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::str::FromStr;
 
@@ -54,7 +55,59 @@ impl Compression {
     }
 }
 
-fn only_member(archive: &mut zip::ZipArchive<std::fs::File>) -> io::Result<usize> {
+/// A file being written. Files in one of these formats can be joined end to end.
+#[allow(missing_docs, reason = "the formats' own names")]
+pub enum FileWriter {
+    Plain(File),
+    Gzip(flate2::write::GzEncoder<File>),
+    Bzip2(bzip2::write::BzEncoder<File>),
+    Xz(liblzma::write::XzEncoder<File>),
+    Zstd(zstd::Encoder<'static, File>),
+}
+
+impl FileWriter {
+    /// Compresses into `file`, at the format's usual level.
+    pub fn new(file: File, compression: Option<Compression>) -> io::Result<Self> {
+        Ok(match compression {
+            None => Self::Plain(file),
+            Some(Compression::Gzip) => {
+                Self::Gzip(flate2::write::GzEncoder::new(file, flate2::Compression::default()))
+            }
+            Some(Compression::Bzip2) => {
+                Self::Bzip2(bzip2::write::BzEncoder::new(file, bzip2::Compression::default()))
+            }
+            Some(Compression::Xz) => Self::Xz(liblzma::write::XzEncoder::new(file, 6)),
+            Some(Compression::Zstd) => Self::Zstd(zstd::Encoder::new(file, 0)?),
+            Some(Compression::Zip) => {
+                return Err(io::Error::other("a zip archive cannot be written as a stream"));
+            }
+        })
+    }
+
+    /// Adds bytes.
+    pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Self::Plain(file) => file.write_all(bytes),
+            Self::Gzip(encoder) => encoder.write_all(bytes),
+            Self::Bzip2(encoder) => encoder.write_all(bytes),
+            Self::Xz(encoder) => encoder.write_all(bytes),
+            Self::Zstd(encoder) => encoder.write_all(bytes),
+        }
+    }
+
+    /// Ends the stream.
+    pub fn finish(self) -> io::Result<()> {
+        match self {
+            Self::Plain(_) => Ok(()),
+            Self::Gzip(encoder) => encoder.finish().map(drop),
+            Self::Bzip2(encoder) => encoder.finish().map(drop),
+            Self::Xz(encoder) => encoder.finish().map(drop),
+            Self::Zstd(encoder) => encoder.finish().map(drop),
+        }
+    }
+}
+
+fn only_member(archive: &mut zip::ZipArchive<File>) -> io::Result<usize> {
     let mut members = Vec::new();
     for index in 0..archive.len() {
         let member = archive.by_index_raw(index)?;

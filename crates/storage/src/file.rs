@@ -81,6 +81,37 @@ pub fn expand(patterns: &[PathBuf]) -> Result<Vec<FileRef>> {
     Ok(files)
 }
 
+/// As [`expand`], but a folder stands for the files in it and below it, apart from those whose names
+/// start with a dot or an underscore.
+pub fn expand_folders(patterns: &[PathBuf]) -> Result<Vec<FileRef>> {
+    if !patterns.iter().any(|path| path.is_dir()) {
+        return expand(patterns);
+    }
+    let mut files = Vec::new();
+    for path in patterns {
+        let (first, mut unread) = (files.len(), vec![path.clone()]);
+        if !path.is_dir() {
+            files.extend(expand(&std::mem::take(&mut unread))?);
+        }
+        while let Some(folder) = unread.pop() {
+            for entry in std::fs::read_dir(&folder).map_err(Error::at(&folder))? {
+                let entry = entry.map_err(Error::at(&folder))?;
+                let name = entry.file_name();
+                match name.as_encoded_bytes() {
+                    name @ [b'.' | b'_', ..] if !name.contains(&b'=') => {}
+                    _ if entry.path().is_dir() => unread.push(entry.path()),
+                    _ => files.push(FileRef::new(&entry.path())?),
+                }
+            }
+        }
+        if files.len() == first {
+            return Err(Error::NoFiles { pattern: path.join("*").display().to_string() });
+        }
+        files[first..].sort_by_cached_key(|file| natural_key(&file.path));
+    }
+    Ok(files)
+}
+
 fn matches(pattern: &str) -> Result<Vec<FileRef>> {
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let invalid = |error| Error::InvalidArgument(format!("{pattern:?} is not a valid pattern: {error}"));

@@ -1,7 +1,9 @@
-//! Finds files and reads their bytes, without knowing their formats.
+//! Finds, reads and writes files, without knowing their formats.
 
+mod commit;
 mod compression;
 mod file;
 
-pub use compression::Compression;
-pub use file::{FileRef, expand};
+pub use commit::{Commit, Mode, PartNames, Staging};
+pub use compression::{Compression, FileWriter};
+pub use file::{FileRef, expand, expand_folders};

@@ -1,20 +1,60 @@
 """Lazy, parallel dataframes that give pandas' answers."""
 
 from shoal.base import compute
+from shoal.dataframe._aggregation import Aggregation
+from shoal.dataframe._concat import concat
+from shoal.dataframe._conversions import isna, to_datetime, to_numeric, to_timedelta
+from shoal.dataframe._delegated_rows import melt
 from shoal.dataframe._frame import DataFrame
+from shoal.dataframe._index import Index
+from shoal.dataframe._meta import make_meta
 from shoal.dataframe._scalar import Scalar
-from shoal.dataframe._series import Index, Series
+from shoal.dataframe._series import Series
+from shoal.dataframe._user_functions import map_partitions
+from shoal.dataframe.io.arrow import from_arrow
 from shoal.dataframe.io.csv import read_csv, read_table
-from shoal.dataframe.io.memory import from_delayed, from_pandas
+from shoal.dataframe.io.csv_writer import to_csv
+from shoal.dataframe.io.hdf import read_hdf, to_hdf
+from shoal.dataframe.io.json import read_json, to_json
+from shoal.dataframe.io.memory import from_delayed, from_dict, from_map, from_pandas
+from shoal.dataframe.io.orc import read_orc, to_orc
+from shoal.dataframe.io.parquet import read_parquet
+from shoal.dataframe.io.parquet_writer import to_parquet
+from shoal.dataframe.io.sql import read_sql, read_sql_query, read_sql_table, to_sql
 
 __all__ = [
+    "Aggregation",
     "DataFrame",
     "Index",
     "Scalar",
     "Series",
     "compute",
+    "concat",
+    "from_arrow",
     "from_delayed",
+    "from_dict",
+    "from_map",
     "from_pandas",
+    "isna",
+    "make_meta",
+    "map_partitions",
+    "melt",
     "read_csv",
+    "read_hdf",
+    "read_json",
+    "read_orc",
+    "read_parquet",
+    "read_sql",
+    "read_sql_query",
+    "read_sql_table",
     "read_table",
+    "to_csv",
+    "to_datetime",
+    "to_hdf",
+    "to_json",
+    "to_numeric",
+    "to_orc",
+    "to_parquet",
+    "to_sql",
+    "to_timedelta",
 ]

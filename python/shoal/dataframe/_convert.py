@@ -46,7 +46,7 @@ def to_parts(values: pd.Series | pd.Index) -> Any:
     array: Any = values.array
     if dtype == TEXT:
         chunks = pa.chunked_array(array.__arrow_array__())
-        return "arrow", chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+        return "arrow", chunks.chunks or [chunks.combine_chunks()]
     if isinstance(dtype, np.dtype) and dtype.kind in "mM":
         return "timestamp" if dtype.kind == "M" else "duration", array.asi8, array.unit, None
     if isinstance(dtype, pd.DatetimeTZDtype) and (zone := _zone_name(dtype.tz)):
@@ -63,8 +63,10 @@ def from_parts(parts: Any) -> Any:
     if type(parts) is not tuple:
         return parts
     match parts:
-        case "arrow", array:
-            return pd.arrays.ArrowStringArray(pa.chunked_array([pa.array(array)]), dtype=TEXT)
+        case "arrow", chunks:
+            return pd.arrays.ArrowStringArray(
+                pa.chunked_array([pa.array(chunk) for chunk in chunks]), dtype=TEXT
+            )
         case "range", start, stop:
             return np.arange(start, stop)
         case "masked", values, mask:

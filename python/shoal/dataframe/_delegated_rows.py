@@ -292,8 +292,8 @@ def melt(frame: Any, *args: Any, **kwargs: Any) -> Any:
 
 def _evaluate(frame: Any, text: str, scope: Mapping[str, Any], parser: str, resolvers: Any) -> Any:
     try:
-        return frame._checked(lambda: _query._Translation(frame, text, scope, parser, resolvers).mask())
-    except _query._UnknownSyntax:
+        return frame._checked(lambda: _query.Translation(frame, text, scope, parser, resolvers).mask())
+    except _query.UnknownSyntax:
         raise NotImplementedError(f"eval does not know the syntax of {text!r}") from None
 
 

@@ -24,7 +24,11 @@ def aligned(collections: Sequence[Collection], outer: bool) -> list[Any]:
     """The collections over one set of rows: those of the first, or with `outer` those of any."""
     if len(collections) == 1:
         return list(collections)
-    frames = Frame.align([collection._frame for collection in collections], outer)
+    divisions = [collection._layout.divisions for collection in collections]
+    is_looked_up = not outer and all(other.npartitions == 1 for other in collections[1:])
+    if all(divisions) and not is_looked_up and any(own != divisions[0] for own in divisions):
+        collections = _divided_alike(collections)
+    frames = Frame.align([collection._frame for collection in collections], outer, all(divisions))
     rows = collections[0]._layout
     if outer and any(other._layout.known_index is not rows.known_index for other in collections):
         is_same = all(_have_same_labels(rows.known_index, other._layout.known_index) for other in collections)
@@ -34,6 +38,12 @@ def aligned(collections: Sequence[Collection], outer: bool) -> list[Any]:
         wrap(frame, rows._replace(form=own.form, columns=own.columns, name=own.name))
         for frame, own in zip(frames, layouts, strict=True)
     ]
+
+
+def _divided_alike(collections: Sequence[Any]) -> list[Any]:
+    starts = sorted({label for collection in collections for label in collection.divisions[:-1]})
+    divisions = [*starts, max(collection.divisions[-1] for collection in collections)]
+    return [collection.repartition(divisions=divisions, force=True) for collection in collections]
 
 
 def _have_same_labels(one: Any, other: Any) -> bool:

@@ -103,6 +103,8 @@ class DataFrame(
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, (Series, pd.Series)):
             return filtered(self, key)
+        if isinstance(key, (DataFrame, pd.DataFrame)):
+            return self.where(key)
         if callable(key):
             return self[key(self)]
         if isinstance(key, (list, np.ndarray, pd.Index)):

@@ -110,12 +110,24 @@ def parse_times(parse: Callable[..., Any], column: pd.Series, **options: Any) ->
     return times.dt.as_unit("us") if is_blank else times
 
 
+def _format_time(times: pd.Series, places: Any) -> pd.Series:
+    """For the zones and years that the engine has no rules for."""
+    places = 0 if pd.isna(places) else int(places)
+    timespec = {3: "milliseconds", 6: "microseconds", 9: "nanoseconds"}.get(places, "seconds")
+    texts = [None if time is pd.NaT else time.isoformat(" ", timespec) for time in times]
+    return pd.Series(
+        [text and text.partition(" ")[0] for text in texts] if places < 0 else texts, dtype="str"
+    )
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{function.__name__: function for function in _OPERATORS},
     "and": operator.and_,
     "or": operator.or_,
     "isna": pd.isna,
     "notna": pd.notna,
+    "folder_name": lambda values: values.astype("str"),
+    "format_time": _format_time,
     "infer_objects": pd.Series.infer_objects,
     "astype": pd.Series.astype,
     "cast": lambda column, witness: column.astype(witness.dtype),

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from shoal._engine import Table
 from shoal.dataframe import _convert
@@ -44,6 +45,22 @@ def concat(*columns: Table) -> Table:
         # pandas would turn the booleans into numbers here, but keeps them in a column of results.
         pieces = [piece.astype(object) for piece in pieces]
     return table_of(pd.concat(pieces, ignore_index=True))
+
+
+def from_arrow(column: Table, like: Table) -> Table:
+    array, dtype = pa.array(column.arrow_column()), only_column(like).dtype
+    if hasattr(dtype, "__from_arrow__"):
+        is_typed = pa.types.is_null(array.type) or pa.types.is_dictionary(array.type)
+        return table_of(
+            pd.Series(array.to_pylist(), dtype=dtype) if is_typed else pd.Series(dtype.__from_arrow__(array))
+        )
+    if (
+        pa.types.is_null(array.type)
+        or pa.types.is_large_string(array.type)
+        or pa.types.is_dictionary(array.type)
+    ):
+        return table_of(_convert.objects(array.to_pylist()))
+    return table_of(array.to_pandas().astype(dtype))
 
 
 def notna(column: Table) -> Table:

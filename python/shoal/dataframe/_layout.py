@@ -64,8 +64,8 @@ class Layout(NamedTuple):
         return self if self.known_index is None else self._replace(known_index=None)
 
     def to_pandas(self, table: Table) -> Pandas:
-        parts = table.take_columns()
-        index = self._index(parts[: self.levels])
+        rows, parts = len(table), table.take_columns()
+        index = self._index(parts[: self.levels]) if self.levels else pd.RangeIndex(rows)
         if self.form == "index":
             return index
         if self.form == "series":

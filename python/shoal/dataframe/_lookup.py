@@ -41,7 +41,7 @@ def list_literal(values: Iterable[Any]) -> Expr:
     if any(issubclass(each, Lazy) for each in types):
         raise TypeError("a list of values cannot hold lazy ones; compute them first")
     if types == {str}:
-        return Expr.literal(Table([("arrow", pa.array(listed, pa.large_string()))]))
+        return Expr.literal(Table([("arrow", [pa.array(listed, pa.large_string())])]))
     if types in ({bool}, {float}) or (types == {int} and max(map(abs, listed)) < 2**63):
         return Expr.literal(Table([np.array(listed)]))
     return Expr.literal(table_of(objects(listed).infer_objects() if len(types) == 1 else objects(listed)))

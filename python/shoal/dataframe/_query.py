@@ -80,7 +80,7 @@ _BUILT_IN = {
 }
 
 
-class _UnknownSyntax(Exception):
+class UnknownSyntax(Exception):
     pass
 
 
@@ -94,10 +94,10 @@ def query(
         raise ValueError("a query cannot be empty")
     if parser not in ("pandas", "python"):
         raise ValueError(f"parser must be 'pandas' or 'python', not {parser!r}")
-    translation = _Translation(frame, text, scope, parser, resolvers)
+    translation = Translation(frame, text, scope, parser, resolvers)
     try:
         mask = translation.mask()
-    except _UnknownSyntax:
+    except UnknownSyntax:
         options = {"local_dict": translation.variables, "parser": parser, "resolvers": resolvers}
         return frame._map("query", operator.methodcaller("query", text, **options), keeps_divisions=True)
     if not is_series(mask):
@@ -105,7 +105,7 @@ def query(
     return frame[mask]
 
 
-class _Translation:
+class Translation:
     def __init__(
         self,
         frame: Any,
@@ -187,12 +187,12 @@ class _Translation:
             case ast.Call(function, arguments, keywords) if all(keyword.arg for keyword in keywords):
                 named = {str(keyword.arg): self._value(keyword.value) for keyword in keywords}
                 return self._value(function)(*map(self._value, arguments), **named)
-        raise _UnknownSyntax
+        raise UnknownSyntax
 
 
 def _operator(symbol: ast.AST) -> Callable[..., Any]:
     if type(symbol) not in _OPERATORS:
-        raise _UnknownSyntax
+        raise UnknownSyntax
     return _OPERATORS[type(symbol)]
 
 

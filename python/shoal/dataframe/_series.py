@@ -16,7 +16,6 @@ from shoal.dataframe._delegated_labels import SeriesLabels
 from shoal.dataframe._delegated_rows import SeriesRowMethods
 from shoal.dataframe._delegated_summaries import SeriesSummaries
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
-from shoal.dataframe._index import Index as Index  # noqa: PLC0414
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._operators import Operators
 from shoal.dataframe._partitions import Partitioned

@@ -121,12 +121,12 @@ class TimeMethods(Accessor):
     def tz_convert(self, tz: Any) -> Any:
         """The same instants in another time zone."""
         return (
-            self._native("tz_convert", name) if (name := _name_of(tz)) else self._delegated("tz_convert", tz)
+            self._native("tz_convert", name) if (name := name_of(tz)) else self._delegated("tz_convert", tz)
         )
 
     def tz_localize(self, tz: Any, ambiguous: Any = "raise", nonexistent: Any = "raise") -> Any:
         """The same wall times in a time zone, or with None in none."""
-        if _both_raise(ambiguous, nonexistent) and (name := _name_of(tz)):
+        if _both_raise(ambiguous, nonexistent) and (name := name_of(tz)):
             return self._native("tz_localize", name)
         return self._on_wall_clock("tz_localize", tz, ambiguous, nonexistent)
 
@@ -135,5 +135,5 @@ def _both_raise(*policies: object) -> bool:
     return all(isinstance(policy, str) and policy == "raise" for policy in policies)
 
 
-def _name_of(zone: object) -> str | None:
+def name_of(zone: object) -> str | None:
     return zone.key if isinstance(zone, zoneinfo.ZoneInfo) else zone if isinstance(zone, str) else None

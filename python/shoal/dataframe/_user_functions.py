@@ -16,7 +16,7 @@ from shoal.dataframe._elementwise import elementwise
 from shoal.dataframe._layout import Layout, Pandas
 from shoal.dataframe._meta import declares_index, is_scalar_meta, make_meta
 from shoal.dataframe._results import Calls, Operand, Reduced, Results, Tasks, boxes, gathered, unbox
-from shoal.delayed import _name_of
+from shoal.delayed import name_of
 
 
 def map_partitions(
@@ -65,7 +65,7 @@ def map_partitions(
         raise NotImplementedError("align_dataframes=True is not supported; repartition the frames alike")
 
     divisions = widest._layout.divisions
-    calls = _calls(token or _name_of(func), func, arguments, divisions)
+    calls = _calls(token or name_of(func), func, arguments, divisions)
     if meta is not None and is_scalar_meta(meta):
         return Results(calls, takes_scalars=True).like(make_meta(meta))
     index = _index_meta(widest)
@@ -169,7 +169,7 @@ def _row_by_row(source: Any, method: str, function: Any, meta: Any, /, **options
     """pandas' `method` with the user's function, which gives one result for each row."""
     _check_callable(function)
     call = partial(_call_method, method, function)
-    calls = _calls(f"{method}-{_name_of(function)}", call, {0: source, **options})
+    calls = _calls(f"{method}-{name_of(function)}", call, {0: source, **options})
     declared = None if meta is None else make_meta(meta, _index_meta(source))
     if declared is not None and is_scalar_meta(meta):
         if method == "map" and source.ndim == 2:
@@ -277,7 +277,7 @@ class UserFunctions:
             _check_callable(function)
             return partial(function, **kwargs | (own or {}))
 
-        name = token or _name_of(chunk)
+        name = token or name_of(chunk)
         chunks = Calls(name, bound(chunk, chunk_kwargs), [Operand.of(self)])
         results = gathered(chunks, _OnStacked(bound(combine, combine_kwargs)), split_every)
         reduced = Reduced(

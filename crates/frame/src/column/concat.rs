@@ -5,16 +5,24 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
 use arrow_array::{ArrayRef, UInt32Array};
-use shoal_core::{Batch, Coded, Column, Error, Result, Role};
+use shoal_core::{Batch, Coded, Column, Error, Result, Role, Table};
 
 use super::{ColumnExt, Groups, Kind, SortKey, coded, delegate, sort_rows, take, to_numeric, with_nulls};
+use crate::parallel::map_in_parallel;
 
-/// The pieces as one column. Empty pieces have no say in its dtype, unless all are empty.
+/// Joining this many values takes long enough to share among threads.
+const MANY_VALUES: usize = 1 << 19;
+/// Pieces of text shorter than this would slow pandas down.
+const FEW_ROWS: usize = 2048;
+
+/// The pieces as one column. An empty piece has a say in its dtype only among numbers or categories.
 pub fn concat<'a>(pieces: impl IntoIterator<Item = &'a Column>) -> Result<Column> {
     let mut pieces: Vec<&Column> = pieces.into_iter().collect();
     let first = *pieces.first().ok_or_else(|| Error::bug("no columns to join"))?;
     let are_categories = pieces.iter().all(|piece| piece.kind() == Kind::Category);
-    pieces.retain(|piece| are_categories || !piece.is_empty());
+    let are_numbers = pieces.iter().all(|piece| matches!(piece.kind(), Kind::Number(_)));
+    let usual = pieces.iter().find(|piece| !piece.is_empty()).map(|piece| piece.kind());
+    pieces.retain(|piece| are_categories || !piece.is_empty() || are_numbers && Some(piece.kind()) != usual);
     match pieces[..] {
         [] => return Ok(first.clone()),
         [only] => return Ok(only.clone()),
@@ -72,20 +80,41 @@ pub fn concat_batches(batches: &[Batch]) -> Result<Batch> {
     Ok(Batch { columns: columns.collect::<Result<_>>()?, rows: batches.iter().map(|batch| batch.rows).sum() })
 }
 
+/// Each column of a table in the pieces that pandas can hold it in: text in any number, and all else
+/// in one. A column's old pieces are freed as soon as it is joined.
+pub fn join_columns(table: Table) -> Result<Vec<Vec<Column>>> {
+    let is_large = table.batches.len() > 1 && table.rows() * table.width() > MANY_VALUES;
+    let mut columns = vec![Vec::with_capacity(table.batches.len()); table.width()];
+    for batch in table.batches {
+        columns.iter_mut().zip(batch.columns).for_each(|(pieces, piece)| pieces.push(piece));
+    }
+    map_in_parallel(columns, is_large, |pieces: Vec<Column>| {
+        let rows: usize = pieces.iter().map(Column::len).sum();
+        match pieces.iter().all(|piece| piece.kind() == Kind::Text) && rows >= FEW_ROWS * pieces.len() {
+            true => pieces.iter().map(ColumnExt::expanded).collect(),
+            false => Ok(vec![concat(&pieces)?]),
+        }
+    })
+}
+
 fn concat_arrays(arrays: impl Iterator<Item = Result<ArrayRef>>) -> Result<ArrayRef> {
     let arrays = arrays.collect::<Result<Vec<_>>>()?;
     Ok(arrow_select::concat::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }
 
-/// Categories that the pieces agree on keep their order. Any others were found piece by piece, and
-/// are sorted as pandas would have sorted them had it seen the whole column.
+/// Categories that the pieces agree on keep their order. Those that were found and sorted piece
+/// by piece are sorted, as pandas would have sorted them had it seen the whole column.
 fn union_categories(pieces: &[&Coded]) -> Result<Column> {
     let all = concat(pieces.iter().map(|piece| &*piece.values))?;
     let distinct = Groups::by(std::slice::from_ref(&all), all.len())?;
     let mut categories = take(&all, &distinct.first_rows())?;
     let mut new_codes: Vec<u32> = (0..distinct.count as u32).collect();
     let agree = pieces.iter().all(|piece| piece.values.is_empty() || piece.values.len() == distinct.count);
-    if !agree {
+    let is_sorted = |piece: &&Coded| {
+        sort_rows(&[SortKey::ascending(Column::clone(&piece.values))])
+            .is_ok_and(|rows| rows.values().is_sorted())
+    };
+    if !agree && pieces.iter().all(is_sorted) {
         let order = sort_rows(&[SortKey::ascending(categories.clone())])?;
         order.values().iter().zip(0..).for_each(|(&old, new)| new_codes[old as usize] = new);
         categories = take(&categories, &order)?;

@@ -1,6 +1,7 @@
 //! Operations on whole columns that every kernel builds on. Each falls back on the host for the
 //! columns that only the host understands.
 
+mod arrow;
 mod cast;
 mod concat;
 mod groups;
@@ -8,8 +9,9 @@ mod kind;
 mod order;
 mod select;
 
+pub use arrow::{from_arrow, to_arrow};
 pub use cast::{floats, numbers, rescale, temporal, ticks, to_numeric};
-pub use concat::{concat, concat_batches};
+pub use concat::{concat, concat_batches, join_columns};
 pub use groups::Groups;
 pub use kind::{ColumnExt, Kind, coded, count_numbers, with_nulls};
 pub use order::{SortKey, sort_rows};

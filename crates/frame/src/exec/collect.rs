@@ -20,7 +20,7 @@ impl Collect {
 
 #[typetag::serde]
 impl Sink for Collect {
-    fn open(&self) -> Box<dyn OpenSink + '_> {
+    fn open(&self, _: usize) -> Box<dyn OpenSink + '_> {
         Box::new(Collecting { wanted: self.limit, batches: Vec::new() })
     }
 }

@@ -37,8 +37,8 @@ pub trait Downstream {
 /// Where a feed's batches end up.
 #[typetag::serde]
 pub trait Sink: Send + Sync {
-    /// Starts one task's share.
-    fn open(&self) -> Box<dyn OpenSink + '_>;
+    /// Starts the share of the task at this position.
+    fn open(&self, piece: usize) -> Box<dyn OpenSink + '_>;
 }
 
 /// One task's share of a sink. It is pushed at least one batch, which may be empty.

@@ -9,13 +9,15 @@ use shoal_core::{Batch, Column, Context, Kernel, Outcome, Result, Value};
 
 use super::{BATCH_ROWS, Downstream, Layout, OpenSink, Program, Scan, Sink};
 use crate::column::{concat_batches, filter_batch, slice_batch};
-use crate::plan::Expr;
+use crate::plan::{Expr, ExprKind};
 
 /// One piece of one pass. Its inputs are the broadcast tables and then, without a scan, partitions.
 #[derive(Serialize, Deserialize)]
 pub struct Pipeline {
     pub work: Arc<Work>,
     pub scan: Option<Arc<dyn Scan>>,
+    /// Its position among the tasks of the pass.
+    pub piece: usize,
 }
 
 /// What all tasks of a pass do.
@@ -31,8 +33,8 @@ pub struct Work {
 /// The sinks that take the same rows.
 #[derive(Serialize, Deserialize)]
 pub struct Branch {
-    /// Each filter, and the columns that are still needed after it.
-    filters: Vec<(Program, Vec<usize>)>,
+    /// Each gives a mask, and then the columns that are still needed after it.
+    filters: Vec<Program>,
     /// The columns of all sinks, one after another.
     program: Program,
     outlets: Vec<Outlet>,
@@ -49,15 +51,25 @@ struct Outlet {
 pub type Destination<'a> = (usize, &'a [Expr], Arc<dyn Sink>);
 
 impl Branch {
-    pub fn compile(predicates: &[&Expr], sinks: Vec<Destination<'_>>, layout: &mut Layout) -> Result<Self> {
+    /// The first `pushed` of the predicates have been applied by the scan.
+    pub fn compile(
+        predicates: &[&Expr],
+        pushed: usize,
+        sinks: Vec<Destination<'_>>,
+        layout: &mut Layout,
+    ) -> Result<Self> {
         let exprs: Vec<&Expr> = sinks.iter().flat_map(|sink| sink.1).collect();
         let mut filters = Vec::new();
-        for (position, &predicate) in predicates.iter().enumerate() {
-            let later =
-                Vec::from_iter(Expr::columns(predicates[position + 1..].iter().chain(&exprs).copied()));
-            let kept = later.iter().map(|&column| layout.position(column)).collect::<Result<_>>()?;
-            filters.push((Program::compile([predicate], layout)?, kept));
-            layout.columns = later;
+        for (position, &predicate) in predicates.iter().enumerate().skip(pushed) {
+            let is_due = |part: &Expr| match part.kind() {
+                ExprKind::Early(_, filters) => *filters <= position,
+                kind => matches!(kind, ExprKind::Column(_)),
+            };
+            let mut carried =
+                Expr::parts_above(predicates[position + 1..].iter().chain(&exprs).copied(), &is_due);
+            carried.retain(|part| is_due(part));
+            filters.push(Program::compile([predicate].into_iter().chain(carried.iter().copied()), layout)?);
+            layout.set_given(carried);
         }
         let program = Program::compile(exprs.iter().copied(), layout)?;
         let outlets =
@@ -80,8 +92,12 @@ impl Kernel for Pipeline {
             .map(|input| concat_batches(&input.into_table()?.batches))
             .collect::<Result<_>>()?;
         let outlets = || work.branches.iter().flat_map(|branch| &branch.outlets);
-        let mut flow =
-            Flow { work, broadcasts, sinks: outlets().map(|outlet| outlet.sink.open()).collect(), context };
+        let mut flow = Flow {
+            work,
+            broadcasts,
+            sinks: outlets().map(|outlet| outlet.sink.open(self.piece)).collect(),
+            context,
+        };
         let rows_read = match &self.scan {
             Some(scan) => scan.run(&mut flow, context)?,
             None => {
@@ -125,7 +141,7 @@ struct Flow<'a> {
 
 impl Downstream for Flow<'_> {
     fn keep(&self, filter: usize, batch: &Batch) -> Result<BooleanBuffer> {
-        self.work.filters[filter].keep(batch, &self.broadcasts)
+        self.work.filters[filter].keep(batch, &self.broadcasts).map(|(keep, _)| keep)
     }
 
     fn push(&mut self, batch: Batch) -> Result<ControlFlow<()>> {
@@ -133,13 +149,9 @@ impl Downstream for Flow<'_> {
         let (mut sinks, mut wants_more) = (self.sinks.iter_mut(), false);
         for branch in &self.work.branches {
             let mut filtered = None;
-            for (predicate, kept) in &branch.filters {
-                let current: &Batch = filtered.as_ref().unwrap_or(&batch);
-                let columns = kept.iter().map(|&column| current.columns[column].clone()).collect();
-                filtered = Some(filter_batch(
-                    &Batch { columns, rows: current.rows },
-                    &predicate.keep(current, &self.broadcasts)?,
-                )?);
+            for filter in &branch.filters {
+                let (keep, carried) = filter.keep(filtered.as_ref().unwrap_or(&batch), &self.broadcasts)?;
+                filtered = Some(filter_batch(&carried, &keep)?);
             }
             let current = filtered.as_ref().unwrap_or(&batch);
             let mut columns = branch.program.run(current, &self.broadcasts)?.into_iter();

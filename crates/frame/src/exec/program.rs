@@ -7,20 +7,25 @@ use shoal_core::{Batch, Column, Error, Result, TokenMap};
 
 use crate::column::{ColumnExt, Kind, delegate, repeat};
 use crate::functions::{Function, Operand};
-use crate::plan::{Expr, ExprKind};
+use crate::plan::{Expr, ExprKind, Rows};
 
 /// Where a program finds its inputs.
 #[derive(Default)]
 pub struct Layout {
-    /// The base's columns that the batch has, in ascending order.
-    pub columns: Vec<usize>,
+    /// The expressions whose values the batch has, with their positions in it.
+    pub given: TokenMap<usize>,
     /// For each broadcast expression, its table among the task's inputs and its column there.
     pub broadcasts: TokenMap<(usize, usize)>,
 }
 
 impl Layout {
-    pub fn position(&self, column: usize) -> Result<usize> {
-        self.columns.binary_search(&column).map_err(|_| Error::bug("a column was pruned"))
+    pub fn set_given<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
+        self.given = exprs.into_iter().map(Expr::token).zip(0..).collect();
+    }
+
+    /// The batch has these columns of `base`.
+    pub fn set_columns(&mut self, base: &Rows, columns: &[usize]) {
+        self.set_given(&columns.iter().map(|&column| Expr::column(base, column)).collect::<Vec<_>>());
     }
 }
 
@@ -38,17 +43,23 @@ enum Step {
     Column(usize),
     Literal(Column),
     Broadcast(usize, usize),
+    Same(usize),
     Call(Function, Vec<usize>),
 }
 
 impl Program {
     pub fn compile<'a>(exprs: impl IntoIterator<Item = &'a Expr> + Clone, layout: &Layout) -> Result<Self> {
-        let parts = Expr::parts(exprs.clone());
+        let parts = Expr::parts_above(exprs.clone(), &|part| layout.given.contains_key(&part.token()));
         let positions: TokenMap<usize> = parts.iter().map(|part| part.token()).zip(0..).collect();
         let (mut steps, mut last_uses) = (Vec::new(), vec![0; parts.len()]);
         for part in parts {
             steps.push(match part.kind() {
-                ExprKind::Column(column) => Step::Column(layout.position(*column)?),
+                _ if layout.given.contains_key(&part.token()) => Step::Column(layout.given[&part.token()]),
+                ExprKind::Column(_) => return Err(Error::bug("a column was pruned")),
+                ExprKind::Early([inner], _) => {
+                    last_uses[positions[&inner.token()]] = steps.len();
+                    Step::Same(positions[&inner.token()])
+                }
                 ExprKind::Literal(value) => Step::Literal(value.clone()),
                 ExprKind::Broadcast { .. } => {
                     let (input, column) = layout.broadcasts[&part.token()];
@@ -72,6 +83,7 @@ impl Program {
         for step in &self.steps {
             let value = match step {
                 Step::Column(column) => Operand { column: batch.columns[*column].clone(), is_scalar: false },
+                Step::Same(step) => values[*step].clone(),
                 Step::Literal(value) => Operand { column: value.clone(), is_scalar: true },
                 Step::Broadcast(input, column) => {
                     Operand { column: broadcasts[*input].columns[*column].clone(), is_scalar: true }
@@ -95,13 +107,16 @@ impl Program {
         self.outputs.iter().map(spread).collect()
     }
 
-    /// The rows for which the only output is true.
-    pub fn keep(&self, batch: &Batch, broadcasts: &[Batch]) -> Result<BooleanBuffer> {
-        let mut mask = self.run(batch, broadcasts)?.remove(0);
+    /// The rows for which the first output is true, and the other outputs.
+    pub fn keep(&self, batch: &Batch, broadcasts: &[Batch]) -> Result<(BooleanBuffer, Batch)> {
+        let mut columns = self.run(batch, broadcasts)?;
+        let mut mask = columns.remove(0);
         if mask.kind() != Kind::Bool {
             mask = delegate("mask", Vec::new(), &[&mask])?;
         }
         let flags = mask.flags()?;
-        Ok(flags.nulls().map_or_else(|| flags.values().clone(), |nulls| flags.values() & nulls.inner()))
+        let keep =
+            flags.nulls().map_or_else(|| flags.values().clone(), |nulls| flags.values() & nulls.inner());
+        Ok((keep, Batch { columns, rows: batch.rows }))
     }
 }

@@ -5,11 +5,17 @@
 
 mod arithmetic;
 mod category;
+mod choose;
 mod compare;
+mod convert;
 mod logic;
+mod math;
 mod missing;
 mod operand;
+mod patterns;
 mod restore;
+mod text;
+mod time;
 
 use std::sync::LazyLock;
 
@@ -41,7 +47,20 @@ const fn by_value(name: &'static str, kernel: Kernel) -> Row {
 }
 
 static NATIVE: LazyLock<HashMap<&str, &Row>> = LazyLock::new(|| {
-    let tables = [arithmetic::ROWS, category::ROWS, compare::ROWS, logic::ROWS, missing::ROWS, restore::ROWS];
+    let tables = [
+        arithmetic::ROWS,
+        category::ROWS,
+        choose::ROWS,
+        convert::ROWS,
+        math::ROWS,
+        patterns::ROWS,
+        text::ROWS,
+        time::ROWS,
+        compare::ROWS,
+        logic::ROWS,
+        missing::ROWS,
+        restore::ROWS,
+    ];
     tables.into_iter().flatten().map(|row| (row.name, row)).collect()
 });
 
@@ -67,15 +86,29 @@ impl Function {
         name
     }
 
+    /// Whether it may give floats for one batch and integers for another.
+    pub(crate) fn may_widen(&self) -> bool {
+        const WIDENING: [&str; 9] = [
+            "floordiv",
+            "mod",
+            "where",
+            "replace",
+            "clip_lower",
+            "clip_upper",
+            "to_numeric",
+            "missing_unless",
+            "str.len",
+        ];
+        matches!(self, Self::Foreign(..)) || WIDENING.contains(&self.name()) || self.name().starts_with("dt.")
+    }
+
     /// The result, and whether the host had to compute it.
     pub(crate) fn apply(&self, operands: &[Operand]) -> Result<(Operand, bool)> {
         let is_scalar = operands.iter().all(|operand| operand.is_scalar);
         let function = match self {
             Self::Foreign(_, function) => Value::Foreign(function.clone()),
             Self::Named(name) => {
-                if let Some(column) =
-                    NATIVE.get(&**name).map(|row| row.apply(operands)).transpose()?.flatten()
-                {
+                if let Some(column) = native(name, operands)? {
                     return Ok((Operand { column, is_scalar }, false));
                 }
                 Value::from(&**name)
@@ -90,6 +123,11 @@ impl Function {
         let column = column::delegate("apply", vec![function, Value::Bytes(unwrapped.collect())], &columns)?;
         Ok((Operand { column, is_scalar }, true))
     }
+}
+
+/// A native function's answer, for a kernel that builds on another.
+pub(crate) fn native(name: &str, operands: &[Operand]) -> Result<Option<Column>> {
+    Ok(NATIVE.get(name).map(|row| row.apply(operands)).transpose()?.flatten())
 }
 
 impl Row {
@@ -112,7 +150,16 @@ impl Row {
                     column::take(&coded.values, &(0..distinct).map(Some).chain([None]).collect())?;
                 rows = codes.iter().map(|code| code.unwrap_or(distinct)).collect();
             }
-            return (self.kernel)(&operands)?.map(|answers| column::take(&answers, &rows)).transpose();
+            let spread = |answers: Column| match answers.kind() {
+                Kind::Text if answers.validity()?.is_none() => {
+                    Ok(column::coded(rows, answers.into(), Role::Compression))
+                }
+                _ => column::take(&answers, &rows),
+            };
+            // pandas has its own dtype for text that comes from categories.
+            let answers = (self.kernel)(&operands)?
+                .filter(|answers| coded.role == Role::Compression || answers.kind() != Kind::Text);
+            return answers.map(spread).transpose();
         }
         (self.kernel)(operands)
     }

@@ -1,10 +1,12 @@
 //! The arguments of a row-by-row function, and the loops over them.
 
-use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{Array, ArrowPrimitiveType, LargeStringArray, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use shoal_core::{Column, Numeric, Result};
 
-use crate::column::{ColumnExt, Kind, floats, with_nulls};
+use crate::column::{ColumnExt, Kind, floats, numbers, with_nulls};
 
 /// A column, or one value that stands for every row.
 #[derive(Clone, Debug)]
@@ -18,6 +20,26 @@ pub struct Operand {
 impl Operand {
     pub(crate) fn kind(&self) -> Kind {
         self.column.kind()
+    }
+
+    /// Its value, if it is one text.
+    pub(crate) fn text(&self) -> Option<&str> {
+        let Column::Plain(array) = &self.column else { return None };
+        array.as_string_opt::<i64>().filter(|_| self.is_scalar && array.len() == 1)?.iter().next()?
+    }
+
+    /// Its value, if it is one integer or boolean.
+    pub(crate) fn integer(&self) -> Option<i64> {
+        let is_integer = matches!(self.kind(), Kind::Bool | Kind::Number(Numeric::I64));
+        numbers::<Int64Type>(Some(&self.column).filter(|_| self.is_scalar && is_integer)?)
+            .ok()?
+            .iter()
+            .next()?
+    }
+
+    /// Its values, if they are text.
+    pub(crate) fn texts(&self) -> Option<LargeStringArray> {
+        (self.kind() == Kind::Text).then(|| self.column.texts().ok())?
     }
 
     /// Its nulls, spread over `rows` rows if it is a scalar.

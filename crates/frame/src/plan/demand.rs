@@ -109,26 +109,39 @@ impl Demand {
         })
     }
 
-    /// The first filters, which all feeds of a pass share and its source can apply as it reads. One
+    /// The shared filters that a pass's source can apply as it reads. One
     /// that calls the host stays out, as a source's batches are too small to pay for the call.
     pub fn pushed_filters<'a>(&'a self, pass: &'a Pass) -> Result<Vec<&'a Expr>> {
         if !matches!(pass.base.step(), Step::Scan(source) if source.filters_rows()) {
             return Ok(Vec::new());
         }
-        let lists: Vec<_> = self.feeds_of(pass).map(|feed| feed.rows.predicates()).collect();
-        let mut pushed = Vec::new();
-        for (position, &predicate) in lists[0].iter().enumerate() {
-            let is_shared = lists
-                .iter()
-                .all(|list| list.get(position).is_some_and(|own| own.token() == predicate.token()));
+        let mut pushed = self.shared_filters(pass);
+        for part in Expr::parts(self.feeds_of(pass).flat_map(all_exprs)) {
+            if let ExprKind::Early(_, filters) = part.kind() {
+                pushed.truncate(*filters);
+            }
+        }
+        for (position, &predicate) in pushed.iter().enumerate() {
             let delegated: Result<Vec<bool>> =
                 Expr::parts([predicate]).into_iter().map(Expr::is_delegated).collect();
-            if !is_shared || delegated?.contains(&true) {
+            if delegated?.contains(&true) {
+                pushed.truncate(position);
                 break;
             }
-            pushed.push(predicate);
         }
         Ok(pushed)
+    }
+
+    /// The first filters, as far as all feeds of a pass have the same.
+    pub fn shared_filters<'a>(&'a self, pass: &'a Pass) -> Vec<&'a Expr> {
+        let shared = |one: Vec<&'a Expr>, other: Vec<&'a Expr>| {
+            one.into_iter()
+                .zip(other)
+                .take_while(|(one, other)| one.token() == other.token())
+                .map(|pair| pair.0)
+                .collect()
+        };
+        self.feeds_of(pass).map(|feed| feed.rows.predicates()).reduce(shared).unwrap_or_default()
     }
 
     /// Whether a pass uses row numbers in any way but to hand them to a stage that resolves them.

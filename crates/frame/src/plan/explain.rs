@@ -77,7 +77,9 @@ impl Printer<'_> {
             indent += 1;
         }
 
-        if matches!(pass.base.step(), Step::Scan(_)) {
+        if let Step::Scan(source) = pass.base.step()
+            && !names.is_empty()
+        {
             let columns = Expr::columns(demand.feeds_of(pass).flat_map(all_exprs));
             let mut scan = pass.base.describe();
             let _ = write!(
@@ -91,6 +93,9 @@ impl Printer<'_> {
             if let Some(limit) = feed.limit.filter(|_| predicates.len() == pushed.len()) {
                 let _ = write!(scan, ", limit {limit}");
             }
+            if let shared @ [_, ..] = &demand.shared_filters(pass)[..] {
+                scan += &source.skipped(shared)?;
+            }
             if pass.feeds.len() > 1 {
                 let _ = write!(
                     scan,
@@ -100,7 +105,7 @@ impl Printer<'_> {
                 );
             }
             self.line(indent, &scan);
-        } else if !names.is_empty() {
+        } else if matches!(pass.base.step(), Step::Stage(_)) {
             self.stage(&pass.base, indent)?;
         }
         let mut listed = HashSet::new();
@@ -125,6 +130,9 @@ fn show(expr: &Expr, names: &[std::sync::Arc<str>], depth: usize) -> Result<Stri
     let (function, arguments) = match expr.kind() {
         ExprKind::Column(column) => return Ok(names[*column].to_string()),
         ExprKind::Broadcast { stage, column, .. } => return Ok(stage.names()[*column].to_string()),
+        ExprKind::Early([inner], _) => {
+            return Ok(format!("before_filter({})", show(inner, names, depth.saturating_sub(1))?));
+        }
         ExprKind::Literal(value) => return show_literal(value),
         ExprKind::Call(..) if depth == 0 => return Ok("...".into()),
         ExprKind::Call(function, arguments) => (function.name(), arguments),

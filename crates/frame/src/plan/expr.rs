@@ -54,6 +54,8 @@ pub enum ExprKind {
         is_list: bool,
     },
     Call(Function, Vec<Expr>),
+    /// An expression that must be evaluated after exactly this many filters, and no later.
+    Early([Expr; 1], usize),
 }
 
 impl Expr {
@@ -100,6 +102,25 @@ impl Expr {
         Ok(call)
     }
 
+    /// The same values, for rows that are about to be filtered after `filters` earlier filters. Some
+    /// functions turn integers into floats if any row needs it, and in pandas they stay so when that
+    /// row is dropped, so those must see the rows first.
+    pub(crate) fn before_filter(&self, filters: usize) -> Result<Self> {
+        let is_early = |part: &Self| matches!(part.kind(), ExprKind::Early(..));
+        for part in Self::parts_above([self], &is_early) {
+            if let ExprKind::Call(function, _) = part.kind()
+                && function.may_widen()
+                && !part.is_scalar()
+                && matches!(part.dtype()?, Kind::Number(numeric) if !numeric.is_float())
+            {
+                let (kind, token) =
+                    (ExprKind::Early([self.clone()], filters), self.token().derive("early", filters));
+                return Ok(Self::new(kind, token, self.0.base.clone(), self.rank(), self.depth()));
+            }
+        }
+        Ok(self.clone())
+    }
+
     /// Names it by what it computes.
     pub fn token(&self) -> Token {
         self.0.token
@@ -124,6 +145,18 @@ impl Expr {
         &self.0.kind
     }
 
+    fn arguments(&self) -> &[Self] {
+        match self.kind() {
+            ExprKind::Call(_, arguments) => arguments,
+            ExprKind::Early(inner, _) => inner,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn base(&self) -> Option<&Rows> {
+        self.0.base.as_ref()
+    }
+
     pub(crate) fn rank(&self) -> u32 {
         self.0.rank
     }
@@ -144,6 +177,14 @@ impl Expr {
 
     /// Every distinct part of some expressions, each after its arguments.
     pub(crate) fn parts<'a>(exprs: impl IntoIterator<Item = &'a Self>) -> Vec<&'a Self> {
+        Self::parts_above(exprs, &|_| false)
+    }
+
+    /// The same, without looking inside the parts that are `given`.
+    pub(crate) fn parts_above<'a>(
+        exprs: impl IntoIterator<Item = &'a Self>,
+        given: &dyn Fn(&Self) -> bool,
+    ) -> Vec<&'a Self> {
         let mut stack: Vec<_> = exprs.into_iter().map(|expr| (expr, false)).collect();
         stack.reverse();
         let (mut parts, mut seen) = (Vec::new(), HashSet::new());
@@ -152,8 +193,8 @@ impl Expr {
                 parts.push(expr);
             } else if seen.insert(expr.token()) {
                 stack.push((expr, true));
-                if let ExprKind::Call(_, arguments) = expr.kind() {
-                    stack.extend(arguments.iter().rev().map(|argument| (argument, false)));
+                if !given(expr) {
+                    stack.extend(expr.arguments().iter().rev().map(|argument| (argument, false)));
                 }
             }
         }
@@ -176,7 +217,7 @@ impl Expr {
         // No lock is held while typing, as that may call the host.
         let mut stack = vec![self];
         while let Some(&expr) = stack.last() {
-            let arguments = if let ExprKind::Call(_, arguments) = expr.kind() { &arguments[..] } else { &[] };
+            let arguments = expr.arguments();
             let examples: Option<Vec<_>> =
                 arguments.iter().map(|argument| Some(current(argument)?.example)).collect();
             match examples {
@@ -193,7 +234,14 @@ impl Expr {
 
     fn example(&self, arguments: &[Operand]) -> Result<(Operand, bool)> {
         let (column, is_scalar) = match (self.kind(), &self.0.base) {
-            (ExprKind::Call(function, _), _) => return function.apply(arguments),
+            (ExprKind::Call(function, _), _) => {
+                let (Operand { column, is_scalar }, is_delegated) = function.apply(arguments)?;
+                return Ok((
+                    Operand { column: if is_scalar { column } else { slice(&column, 0..0)? }, is_scalar },
+                    is_delegated,
+                ));
+            }
+            (ExprKind::Early(..), _) => return Ok((arguments[0].clone(), false)),
             (ExprKind::Literal(value), _) => (value.clone(), true),
             (ExprKind::Column(column), base) => {
                 (base.as_ref().ok_or_else(|| Error::bug("no base"))?.meta(*column)?, false)

@@ -143,7 +143,7 @@ fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<(
     let filter_columns: Vec<Vec<usize>> =
         pushed.iter().map(|&filter| Vec::from_iter(Expr::columns([filter]))).collect();
     let compile_filter = |(&filter, columns): (&&Expr, &Vec<usize>)| {
-        layout.columns.clone_from(columns);
+        layout.set_columns(&pass.base, columns);
         Program::compile([filter], &layout)
     };
     let filters = pushed.iter().zip(&filter_columns).map(compile_filter).collect::<Result<_>>()?;
@@ -156,11 +156,11 @@ fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<(
         }
     }
     let compile_branch = |outputs: Vec<usize>| {
-        layout.columns.clone_from(&columns);
+        layout.set_columns(&pass.base, &columns);
         let predicates = feeds[outputs[0]].rows.predicates();
         let sinks =
             outputs.iter().map(|&output| (output, &feeds[output].exprs[..], feeds[output].sink.clone()));
-        Branch::compile(&predicates[pushed.len()..], sinks.collect(), &mut layout)
+        Branch::compile(&predicates, pushed.len(), sinks.collect(), &mut layout)
     };
     let branches = by_rows.into_iter().map(compile_branch).collect::<Result<_>>()?;
     let name = pass.base.describe().split([' ', ':']).next().unwrap_or_default().into();
@@ -174,6 +174,7 @@ fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<(
         let request = ScanRequest {
             columns: &columns,
             filters: filter_columns,
+            predicates: &if optimize { demand.shared_filters(pass) } else { Vec::new() },
             groups: groups.as_deref(),
             needs_true_row_numbers: source
                 .row_numbers()
@@ -190,10 +191,13 @@ fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<(
     }
 
     let mut ports = vec![Vec::with_capacity(tasks.len()); feeds.len()];
-    for (scan, partitions) in tasks {
+    for (piece, (scan, partitions)) in tasks.into_iter().enumerate() {
         let inputs = [&broadcast_ports[..], &partitions].concat();
-        let outputs =
-            lowering.graph.add_many(Arc::new(Pipeline { work: work.clone(), scan }), &inputs, feeds.len());
+        let outputs = lowering.graph.add_many(
+            Arc::new(Pipeline { work: work.clone(), scan, piece }),
+            &inputs,
+            feeds.len(),
+        );
         ports.iter_mut().zip(outputs).for_each(|(ports, output)| ports.push(output));
     }
     lowering.planner::<Planner>().feed_ports.extend(pass.feeds.iter().copied().zip(ports));

@@ -30,6 +30,21 @@ pub trait Source: Send + Sync {
         None
     }
 
+    /// The column that numbers its rows from zero, if it has one.
+    fn positions(&self) -> Option<usize> {
+        self.row_numbers()
+    }
+
+    /// What `explain` adds about the rows that these filters let it skip.
+    fn skipped(&self, _predicates: &[&Expr]) -> Result<String> {
+        Ok(String::new())
+    }
+
+    /// Each partition's least and greatest value of a column, if it is known to be in order.
+    fn bounds(&self, _column: usize) -> Result<Option<(Column, Column)>> {
+        Ok(None)
+    }
+
     /// Whether its scans apply the filters of a request.
     fn filters_rows(&self) -> bool {
         false
@@ -45,6 +60,8 @@ pub struct ScanRequest<'a> {
     pub columns: &'a [usize],
     /// The columns that each filter reads. The filters apply in turn.
     pub filters: Vec<Vec<usize>>,
+    /// Filters that every feed applies later. The scan may leave out rows that one would drop.
+    pub predicates: &'a [&'a Expr],
     /// The partitions that each task must read, unless the source may cut the work as it likes.
     pub groups: Option<&'a [Vec<usize>]>,
     /// Row numbers must count from the top of the frame.

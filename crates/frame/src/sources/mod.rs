@@ -2,10 +2,14 @@
 
 mod csv;
 mod memory;
+mod parquet;
+mod timeseries;
 
 use std::ops::Range;
 
 pub use csv::CsvOptions;
+pub use parquet::{Holding, ParquetDataset, Split};
+pub use timeseries::{Generated, Timeseries};
 
 /// Joins neighbouring pieces of work into runs of about `target` in size.
 fn runs(sizes: impl IntoIterator<Item = u64>, target: u64) -> Vec<Range<usize>> {

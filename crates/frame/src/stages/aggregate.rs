@@ -195,7 +195,7 @@ impl Reduce {
 
 #[typetag::serde]
 impl Sink for Reduce {
-    fn open(&self) -> Box<dyn OpenSink + '_> {
+    fn open(&self, _: usize) -> Box<dyn OpenSink + '_> {
         Box::new(Reducing { reduce: self, states: Vec::new(), bytes: 0, merge_at: STATE_BYTES })
     }
 }

@@ -5,23 +5,22 @@ use std::sync::Arc;
 use arrow_array::types::Int64Type;
 use serde::{Deserialize, Serialize};
 use shoal_core::primitives::Constant;
-use shoal_core::{Batch, Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
+use shoal_core::{Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
 
-use super::{joined, pick};
+use super::pick;
 use crate::column::{concat_batches, numbers, slice_batch};
 use crate::exec::Collect;
 use crate::plan::{Expr, ExprKind, Feed, Partitions, Rows, Stage, Step};
 
-/// Joining this many values takes long enough to do column by column, in parallel.
-const MANY_VALUES: usize = 1 << 19;
-
 /// What to bring together.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Gathered {
-    /// All rows, as a table of one batch.
+    /// All rows, as one table.
     Whole,
     /// The first rows, reading no further than they need.
     Head(usize),
+    /// The last rows, likewise.
+    Tail(usize),
     /// All rows, as a list with one table for each partition.
     Partitions,
 }
@@ -43,7 +42,11 @@ struct Gather {
 
 impl Stage for Gather {
     fn describe(&self) -> String {
-        if let Gathered::Head(rows) = self.what { format!("head {rows}") } else { "gather".into() }
+        match self.what {
+            Gathered::Head(rows) => format!("head {rows}"),
+            Gathered::Tail(rows) => format!("tail {rows}"),
+            Gathered::Whole | Gathered::Partitions => "gather".into(),
+        }
     }
 
     fn meta(&self, column: usize) -> Result<Column> {
@@ -59,7 +62,7 @@ impl Stage for Gather {
         let feed =
             Feed::new(&self.rows, pick(&self.exprs, outputs), Collect { limit: limit.unwrap_or(usize::MAX) });
         vec![Feed {
-            renumbers: true,
+            renumbers: !matches!(self.what, Gathered::Tail(_)),
             limit,
             keeps_partitions: matches!(self.what, Gathered::Partitions),
             ..feed
@@ -71,8 +74,15 @@ impl Stage for Gather {
             if let Step::Scan(source) = self.rows.base().step() { source.row_numbers() } else { None };
         let is_row_number = |at: &usize| matches!(self.exprs[outputs[*at]].kind(), ExprKind::Column(column) if Some(*column) == numbers);
         let row_numbers = (0..outputs.len()).filter(is_row_number).collect();
-        let (now, later) =
-            inputs[0].split_at(if let Gathered::Head(_) = self.what { 1 } else { inputs[0].len() });
+        let mut pieces = inputs.concat();
+        if let Gathered::Tail(_) = self.what {
+            pieces.reverse();
+        }
+        let (now, later) = pieces.split_at(if let Gathered::Head(_) | Gathered::Tail(_) = self.what {
+            1
+        } else {
+            pieces.len()
+        });
         Ok(vec![graph.add_deferring(
             Arc::new(Gathering { what: self.what, row_numbers, deferred: later.len() }),
             now,
@@ -108,23 +118,24 @@ impl Kernel for Gathering {
         if let Gathered::Partitions = self.what {
             return Ok(Value::List(tables.into_iter().map(Value::from).collect()).into());
         }
+        if let Gathered::Tail(_) = self.what {
+            tables.reverse();
+        }
         let table =
             Table { batches: tables.into_iter().flat_map(|table| table.batches).collect(), rows_read };
         match self.what {
-            Gathered::Head(wanted) if table.rows() < wanted && self.deferred > 0 => {
+            Gathered::Head(wanted) | Gathered::Tail(wanted) if table.rows() < wanted && self.deferred > 0 => {
                 Ok(self.read_on(table, 2 * pieces))
+            }
+            Gathered::Tail(wanted) => {
+                let batch = concat_batches(&table.batches)?;
+                Ok(Table::from(slice_batch(&batch, batch.rows.saturating_sub(wanted)..batch.rows)?).into())
             }
             Gathered::Head(wanted) => {
                 let batch = concat_batches(&table.batches)?;
                 Ok(Table::from(slice_batch(&batch, 0..wanted.min(batch.rows))?).into())
             }
-            _ if table.batches.len() > 1
-                && table.width() > 1
-                && table.rows() * table.width() > MANY_VALUES =>
-            {
-                Ok(join_by_column(&table))
-            }
-            _ => Ok(Table::from(concat_batches(&table.batches)?).into()),
+            _ => Ok(table.into()),
         }
     }
 }
@@ -146,37 +157,4 @@ fn shift(column: &mut Column, by: i64) -> Result<()> {
         _ => Column::plain(numbers::<Int64Type>(column)?.unary::<_, Int64Type>(|row| row + by)),
     };
     Ok(())
-}
-
-fn join_by_column(table: &Table) -> Outcome {
-    let mut graph = Graph::default();
-    let join = |column| {
-        let pieces = Table::from(
-            table.chunks(column).map(|piece| Batch::new(vec![piece.clone()])).collect::<Vec<_>>(),
-        );
-        let pieces = graph.add(Arc::new(Constant(pieces.into())), &[]);
-        graph.add(Arc::new(SideBySide), &[pieces])
-    };
-    let columns: Vec<Port> = (0..table.width()).map(join).collect();
-    let whole = graph.add(Arc::new(SideBySide), &columns);
-    Outcome::Grow(Box::new(graph), vec![whole])
-}
-
-/// Joins the batches of each input, and puts the inputs side by side.
-#[derive(Serialize, Deserialize)]
-struct SideBySide;
-
-#[typetag::serde]
-impl Kernel for SideBySide {
-    fn name(&self) -> Arc<str> {
-        "gather".into()
-    }
-
-    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
-        let mut columns = Vec::new();
-        for input in inputs {
-            columns.append(&mut joined([input])?.columns);
-        }
-        Ok(Table::from(Batch::new(columns)).into())
-    }
 }

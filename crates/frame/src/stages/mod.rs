@@ -2,17 +2,23 @@
 
 mod aggregate;
 mod cells;
+mod concat;
+mod each;
 mod gather;
 mod given;
 mod map;
+mod outputs;
 mod quantiles;
 mod zip;
 
 pub use aggregate::{Grouping, Order, aggregate};
 pub use cells::{cells, one_row};
+pub use concat::concat;
+pub use each::{Change, each_partition};
 pub use gather::{Gathered, gather};
 pub use given::{given, materialize};
 pub use map::map;
+pub use outputs::outputs;
 pub use quantiles::quantiles;
 use shoal_core::{Batch, Result, Value};
 pub use zip::{Side, zip};

@@ -21,14 +21,22 @@ pub struct Side {
 
 /// The index, and then the columns of each side. Without an alignment, the sides are known to have
 /// the same rows, and only the first has an index.
-pub fn zip(sides: Vec<Side>, alignment: Option<Alignment>, names: Vec<Arc<str>>) -> Result<Rows> {
+pub fn zip(
+    sides: Vec<Side>,
+    alignment: Option<Alignment>,
+    are_divided_alike: bool,
+    names: Vec<Arc<str>>,
+) -> Result<Rows> {
     let first = sides[0].rows.clone();
+    // To look the first side's labels up in a side of one partition, every task can have all of it.
+    let is_whole = |side: &Side| alignment == Some(Alignment::Left) && side.rows.partitions() == 1;
     let kernel = Zipping {
         levels: sides[0].index.len(),
         alignment,
-        is_cut_alike: sides.iter().all(|side| side.rows.is_cut_like(&first)),
+        is_cut_alike: are_divided_alike
+            || sides.iter().all(|side| is_whole(side) || side.rows.is_cut_like(&first)),
     };
-    if sides.iter().any(|side| side.rows.partitions() != first.partitions()) {
+    if sides.iter().any(|side| !is_whole(side) && side.rows.partitions() != first.partitions()) {
         return Err(needs_shuffle());
     }
     let settings = Token::of(&("zip", &kernel))?;
@@ -38,7 +46,7 @@ pub fn zip(sides: Vec<Side>, alignment: Option<Alignment>, names: Vec<Arc<str>>)
 fn needs_shuffle() -> Error {
     Error::Unsupported(
         "these frames are divided into partitions differently, and lining their rows up is not supported yet; \
-         derive both from one frame"
+         derive both from one frame, or join each into one partition with repartition(1)"
             .into(),
     )
 }
@@ -82,7 +90,10 @@ impl Stage for Zip {
     fn lower(&self, _: &[usize], inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
         let kernel: Arc<dyn Kernel> = Arc::new(self.kernel);
         let task = |partition| {
-            graph.add(kernel.clone(), &inputs.iter().map(|ports| ports[partition]).collect::<Vec<_>>())
+            graph.add(
+                kernel.clone(),
+                &inputs.iter().map(|ports| ports[partition % ports.len()]).collect::<Vec<_>>(),
+            )
         };
         Ok((0..inputs[0].len()).map(task).collect())
     }

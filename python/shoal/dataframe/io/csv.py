@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 import csv
-import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +16,7 @@ from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._frame import DataFrame
 from shoal.dataframe._layout import Layout
 from shoal.dataframe.io._csv_columns import ColumnOptions, unknown_column
+from shoal.dataframe.io._paths import local_patterns
 from shoal.utils import parse_bytes
 
 _DEFAULT_BLOCKSIZE = 64_000_000
@@ -95,7 +95,7 @@ def read_csv(
     if marks["quote"] is not None and marks["quote"] == marks["separator"]:
         raise ValueError("sep and quotechar must differ")
     files = CsvFiles(
-        _patterns(urlpath),
+        local_patterns(urlpath),
         {
             **marks,
             **_header(header, names),
@@ -142,17 +142,6 @@ def read_table(urlpath: Any, blocksize: int | str | None = "default", **options:
     if "delimiter" not in options:
         options.setdefault("sep", "\t")
     return read_csv(urlpath, blocksize, **options)
-
-
-def _patterns(urlpath: Any) -> list[str]:
-    paths = [urlpath] if isinstance(urlpath, (str, bytes, os.PathLike)) else urlpath
-    if hasattr(paths, "read") or not isinstance(paths, Iterable):
-        raise TypeError(f"expected a path, a glob pattern or a list of them, not a {type(urlpath).__name__}")
-    patterns = [os.path.expanduser(os.fsdecode(path).removeprefix("file://")) for path in paths]
-    for pattern in patterns:
-        if "://" in pattern:
-            raise NotImplementedError(f"{pattern} is not a local file, and only those can be read")
-    return patterns
 
 
 def _byte(name: str, character: str | None) -> int | None:

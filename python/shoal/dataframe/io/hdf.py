@@ -18,9 +18,9 @@ from shoal._engine import expand_paths
 from shoal.dataframe._core import refuse
 from shoal.dataframe._layout import Pandas
 from shoal.dataframe._results import Results, Tasks
-from shoal.dataframe.io._commit import HostEncoder, _Keeps, begin_parts, run_write
+from shoal.dataframe.io._commit import HostEncoder, begin_parts, run_write
 from shoal.dataframe.io._paths import local_path, local_patterns
-from shoal.delayed import Delayed
+from shoal.delayed import Delayed, Details
 
 # The HDF5 library is not safe for threads, even across files.
 _LOCK = threading.RLock()
@@ -192,8 +192,7 @@ def to_hdf(
         options["min_itemsize"] = _text_widths(df, parts) or None
     final = os.path.realpath(path)
     folder = tempfile.TemporaryDirectory(prefix=".shoal-", dir=os.path.dirname(final))
-    staged, keeps = os.path.join(folder.name, "staged.h5"), _Keeps()
-    keeps.write = folder  # type: ignore[attr-defined]
+    staged, keeps = os.path.join(folder.name, "staged.h5"), Details(keeps=folder)
     task = Delayed(_begin, "to_hdf", (final, staged, mode, [] if append else keys))
     for name, part in zip(keys, parts, strict=True):
         task = Delayed(_add, "to_hdf", (staged, name, part, options, task))

@@ -94,7 +94,10 @@ def _survey(reader: _Reader, blocks: list[_Block]) -> tuple[_Reader, pd.DataFram
     examples = compute(
         *(Delayed(partial(reader.example, block), "read_json", (), internal=True) for block in blocks)
     )
-    examples = tuple(example for example in examples if example)
+    examples = (
+        tuple(example for example in examples if any(value is not None for value in example.values()))
+        or examples
+    )
     columns, as_written = {}, []
     for label in dict.fromkeys(label for example in examples for label in example):
         values = [value for example in examples if (value := example.get(label)) is not None]

@@ -15,7 +15,7 @@ from shoal.dataframe._core import wrap
 from shoal.dataframe._layout import Layout, Pandas, to_table
 from shoal.dataframe._meta import make_meta
 from shoal.dataframe._results import Results, Tasks
-from shoal.delayed import Delayed, _name_of
+from shoal.delayed import Delayed, name_of
 
 
 def from_pandas(
@@ -135,6 +135,6 @@ def from_map(
     lengths = [len(column) for column in columns]
     if len(set(lengths)) != 1 or not lengths[0]:
         raise ValueError(f"from_map needs iterables of one length, which is not zero; these have {lengths}")
-    name, shared = label or _name_of(func), tuple(args or ())
+    name, shared = label or name_of(func), tuple(args or ())
     parts = [Delayed(func, name, (*items, *shared), kwargs) for items in zip(*columns, strict=True)]
     return from_delayed(parts, meta, divisions, verify_meta=enforce_metadata)

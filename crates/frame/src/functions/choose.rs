@@ -1,0 +1,165 @@
+//! Functions that pick each row's value from one operand or another.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, BooleanArray, Scalar, UInt32Array};
+use arrow_buffer::BooleanBuffer;
+use arrow_select::zip::zip;
+use shoal_core::{Column, Numeric, Result};
+
+use super::category::positions_in;
+use super::{Operand, Row, by_value, native, row};
+use crate::column::{ColumnExt, Kind, floats, rescale, take, temporal, to_numeric, with_nulls};
+
+pub const ROWS: &[Row] = &[
+    row("where", keep_where),
+    row("fillna", fill_missing),
+    row("clip_lower", |operands| clip(operands, "lt")),
+    row("clip_upper", |operands| clip(operands, "gt")),
+    row("replace", replace),
+    by_value("isin", is_in),
+];
+
+/// Up to this many values are quicker to compare with than to look up.
+const FEW: usize = 4;
+
+fn keep_where(operands: &[Operand]) -> Result<Option<Column>> {
+    let [values, condition, other] = operands else { return Ok(None) };
+    if condition.kind() != Kind::Bool || condition.is_scalar || condition.column.validity()?.is_some() {
+        return Ok(None);
+    }
+    choose(values, condition.column.flags()?.values(), other)
+}
+
+fn fill_missing(operands: &[Operand]) -> Result<Option<Column>> {
+    let [values, other] = operands else { return Ok(None) };
+    if matches!(values.kind(), Kind::Foreign | Kind::Category) {
+        return Ok(None);
+    }
+    match values.column.validity()? {
+        None if !values.column.is_masked() && values.kind() != Kind::Text => Ok(Some(values.column.clone())),
+        present => choose(
+            values,
+            &present.map_or_else(|| BooleanBuffer::new_set(values.column.len()), |nulls| nulls.into_inner()),
+            other,
+        ),
+    }
+}
+
+fn clip(operands: &[Operand], beyond: &str) -> Result<Option<Column>> {
+    let ([values, bound], Some(is_beyond)) = (operands, native(beyond, operands)?) else { return Ok(None) };
+    let is_beyond = is_beyond.flags()?;
+    let is_beyond = is_beyond
+        .nulls()
+        .map_or_else(|| is_beyond.values().clone(), |nulls| is_beyond.values() & nulls.inner());
+    if bound.is_scalar && bound.column.validity()?.is_some() {
+        return Ok(Some(values.column.clone()));
+    }
+    choose(values, &!&is_beyond, bound)
+}
+
+/// Whether values of two kinds can be equal just as they are in pandas.
+fn are_comparable(values: &Column, list: &Column) -> bool {
+    match (values.kind(), list.kind()) {
+        (Kind::Number(one), Kind::Number(other)) => {
+            one == other || ![one, other].iter().any(|&type_| matches!(type_, Numeric::U64 | Numeric::F32))
+        }
+        (Kind::Foreign | Kind::Category, _) => false,
+        (one, other) => one == other,
+    }
+}
+
+fn replace(operands: &[Operand]) -> Result<Option<Column>> {
+    let [values, old, new] = operands else { return Ok(None) };
+    if !are_comparable(&values.column, &old.column) || new.kind() == Kind::Foreign || old.column.is_empty() {
+        return Ok(None);
+    }
+    // Of two pairs for one value, the last counts.
+    let backwards: UInt32Array = (0..old.column.len() as u32).rev().collect();
+    let (old, new) = (take(&old.column, &backwards)?, take(&new.column, &backwards)?);
+    let (_, positions, nulls) = positions_in(&old, &values.column)?.into_parts();
+    let other = Operand { column: take(&new, &UInt32Array::new(positions, None))?, is_scalar: false };
+    choose(
+        values,
+        &nulls.map_or_else(|| BooleanBuffer::new_unset(values.column.len()), |found| !found.inner()),
+        &other,
+    )
+}
+
+fn is_in(operands: &[Operand]) -> Result<Option<Column>> {
+    let [values, list] = operands else { return Ok(None) };
+    if !are_comparable(&values.column, &list.column) {
+        return Ok(None);
+    }
+    let (is_masked, has_missing) = (values.column.is_masked(), list.column.validity()?.is_some());
+    if is_masked && has_missing {
+        return Ok(None);
+    }
+    let mut found = BooleanBuffer::new_unset(values.column.len());
+    if list.column.len() > FEW || has_missing || is_masked {
+        found = !&found;
+        found =
+            positions_in(&list.column, &values.column)?.nulls().map_or(found, |nulls| nulls.inner().clone());
+    } else {
+        for position in 0..list.column.len() as u32 {
+            let value = Operand { column: take(&list.column, &vec![position].into())?, is_scalar: true };
+            let Some(equal) = native("eq", &[values.clone(), value])? else { return Ok(None) };
+            found = &found | equal.flags()?.values();
+        }
+    }
+    let found = Arc::new(BooleanArray::new(found, None));
+    Ok(Some(if is_masked { Column::Masked(found) } else { Column::Plain(found) }))
+}
+
+/// `values` where `keep` is set and `other` elsewhere. As in pandas, integers become floats only if
+/// a value that is taken from `other` needs it.
+fn choose(values: &Operand, keep: &BooleanBuffer, other: &Operand) -> Result<Option<Column>> {
+    let (column, kind) = (&values.column, values.kind());
+    if values.is_scalar || matches!(kind, Kind::Foreign | Kind::Category) || other.kind() == Kind::Foreign {
+        return Ok(None);
+    }
+    let is_nan =
+        other.is_scalar && other.kind() == Kind::Number(Numeric::F64) && other.column.validity()?.is_some();
+    if is_nan && kind != Kind::Bool {
+        let rows = UInt32Array::new((0..keep.len() as u32).collect(), Some(keep.clone().into()));
+        return take(column, &rows).map(Some);
+    }
+    if other.column.is_masked() && !column.is_masked() {
+        return Ok(None);
+    }
+    let (kept, taken) = match (&kind, other.kind()) {
+        (own, theirs) if *own == theirs => (column.array()?, other.column.array()?),
+        (&Kind::Number(own), Kind::Number(theirs)) => {
+            let candidates = floats(&other.column)?;
+            let fits = |value: f64| match own {
+                Numeric::F64 => true,
+                Numeric::F32 => f64::from(value as f32) == value || value.is_nan(),
+                _ => value.fract() == 0.0 && own.holds(value as i128),
+            };
+            let all_fit = if other.is_scalar {
+                fits(candidates[0])
+            } else {
+                (!keep).set_indices().all(|row| fits(candidates[row]))
+            };
+            let is_unchanged = keep.count_set_bits() == keep.len();
+            let numeric = match all_fit || is_unchanged && !column.is_masked() {
+                true => own,
+                false if theirs == Numeric::F64 && !own.is_float() && !column.is_masked() => Numeric::F64,
+                false => return Ok(None),
+            };
+            (to_numeric(&column.array()?, numeric)?, to_numeric(&other.column.array()?, numeric)?)
+        }
+        (Kind::Timestamp(unit, here), Kind::Timestamp(theirs, there))
+            if *unit >= theirs && here.is_some() == there.is_some() =>
+        {
+            let Some(ticks) = rescale(&other.column, *unit)? else { return Ok(None) };
+            (column.array()?, temporal(&ticks, &kind)?.array()?)
+        }
+        _ => return Ok(None),
+    };
+    let taken = if column.is_masked() { with_nulls(&taken, other.column.validity()?)? } else { taken };
+    let mask = BooleanArray::new(keep.clone(), None);
+    let chosen =
+        if other.is_scalar { zip(&mask, &kept, &Scalar::new(taken))? } else { zip(&mask, &kept, &taken)? };
+    Ok(Some(if column.is_masked() { Column::Masked(chosen) } else { Column::Plain(chosen) }))
+}

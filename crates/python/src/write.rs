@@ -1,0 +1,108 @@
+//! Writes that commit.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::prelude::*;
+use shoal::core::wire;
+use shoal::csv::write::Style;
+use shoal::frame::{Encoder, Output};
+use shoal::storage::{self, Commit, Mode, PartNames, Staging};
+
+use crate::compute::Plan;
+use crate::error::Result;
+use crate::frame::Frame;
+use crate::host::foreign;
+
+#[derive(FromPyObject)]
+enum Format {
+    Parquet {
+        names: Vec<String>,
+        codec: Option<String>,
+        metadata: Vec<(String, String)>,
+    },
+    Csv {
+        separator: u8,
+        newline: String,
+        missing: String,
+        header: String,
+        repeats_header: bool,
+        compression: Option<String>,
+    },
+    Function(Py<PyAny>),
+}
+
+/// A write that has begun. Its staging folder lasts until it is closed or dropped.
+#[pyclass(frozen, module = "shoal._engine")]
+pub struct Write {
+    commit: Commit,
+    staging: Mutex<Option<Staging>>,
+}
+
+#[pymethods]
+impl Write {
+    #[new]
+    fn new(target: PathBuf, parts: Option<(String, Vec<String>, bool)>, mode: &str) -> Result<Self> {
+        let parts = parts.map(|(prefix, suffixes, is_numbered)| PartNames { prefix, suffixes, is_numbered });
+        let mode = match mode {
+            "overwrite" => Mode::Overwrite,
+            "append" => Mode::Append,
+            _ => Mode::Replace,
+        };
+        let (commit, staging) = Commit::begin(&target, parts, mode)?;
+        Ok(Self { commit, staging: Mutex::new(Some(staging)) })
+    }
+
+    /// What `finish_write` takes, in any process.
+    #[getter]
+    fn commit(&self) -> Result<Vec<u8>> {
+        Ok(wire::encode(&self.commit)?.bytes)
+    }
+
+    fn plan(
+        &self,
+        frame: &Frame,
+        names: Option<Vec<String>>,
+        folders: Vec<String>,
+        encoder: Format,
+    ) -> Result<Plan> {
+        if let Some(names) = names.as_ref().filter(|_| folders.is_empty()) {
+            self.commit.check(&names.iter().map(PathBuf::from).collect::<Vec<_>>())?;
+        }
+        let encoder = match encoder {
+            Format::Parquet { names, codec, metadata } => Encoder::Parquet { names, codec, metadata },
+            Format::Csv { separator, newline, missing, header, repeats_header, compression } => {
+                let compression = compression.as_deref().map(str::parse).transpose()?;
+                Encoder::Csv {
+                    style: Style { separator, newline, missing },
+                    header,
+                    repeats_header,
+                    compression,
+                }
+            }
+            Format::Function(function) => Encoder::Host(foreign(function)),
+        };
+        Ok(Plan(frame.0.write(Output { commit: self.commit.clone(), names, folders, encoder })?))
+    }
+
+    fn close(&self) {
+        self.staging.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+}
+
+/// Moves written files into place, and returns their paths.
+#[pyfunction]
+pub fn finish_write(py: Python<'_>, commit: &[u8], names: Vec<PathBuf>) -> Result<Vec<OsString>> {
+    let commit: Commit = wire::decode(commit, Vec::new())?;
+    py.detach(|| commit.finish(&names))?;
+    let mut paths: Vec<OsString> = names.iter().map(|name| commit.destination(name).into()).collect();
+    paths.dedup();
+    Ok(paths)
+}
+
+/// The files that paths and glob patterns name.
+#[pyfunction]
+pub fn expand_paths(patterns: Vec<PathBuf>) -> Result<Vec<OsString>> {
+    Ok(storage::expand(&patterns)?.into_iter().map(|file| file.path.into()).collect())
+}

@@ -1,0 +1,240 @@
+"""Reading Parquet files."""
+
+from __future__ import annotations
+
+import json
+import operator
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from shoal._engine import Expr, Frame, ParquetFiles
+from shoal.dataframe._convert import TEXT, levels_of, literal, table_of, to_index
+from shoal.dataframe._core import refuse, wrap
+from shoal.dataframe._layout import Layout
+from shoal.dataframe.io._csv_columns import unknown_column
+from shoal.dataframe.io._paths import local_patterns
+from shoal.utils import parse_bytes
+
+_MISSING_FOLDER = "__HIVE_DEFAULT_PARTITION__"
+_DASK_UNNAMED_INDEX = "__null_dask_index__"
+_ALL_ROW_GROUPS = 2**62
+_COMPARISONS = {
+    **dict.fromkeys(("==", "="), operator.eq),
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def read_parquet(
+    path: Any,
+    columns: Any = None,
+    filters: Any = None,
+    *,
+    index: Any = None,
+    calculate_divisions: bool | None = None,
+    split_row_groups: bool | int | str = "infer",
+    blocksize: int | str | None = "default",
+    engine: str | None = None,
+) -> Any:
+    """Read Parquet files lazily, as `pandas.read_parquet` would.
+
+    Only the files' footers are read now. A computation decodes just the columns that it needs, and skips
+    the files, row groups and pages that its filters rule out.
+
+    Parameters
+    ----------
+    path
+        A file, a folder, a glob pattern, or a list of those. `key=value` folders become categorical columns.
+    columns
+        The columns to keep. One label gives a Series.
+    filters
+        `(column, operator, value)` tuples that must all hold, or lists of those of which one must.
+    index
+        The columns to use as the index, or False for none. By default, pandas' metadata says.
+    calculate_divisions
+        Learn the divisions from the statistics of the index, if it is sorted.
+    split_row_groups, blocksize
+        The row groups in a partition: all of a file (False), one (True), a number, or as many as fit in
+        `blocksize` bytes, which is 256 MiB by default.
+    """
+    refuse(engine=(None if engine in ("auto", "pyarrow") else engine, None))
+    patterns = local_patterns(path)
+    files = ParquetFiles(patterns)
+    schema = pa.ipc.open_stream(files.schema).schema
+    folders = {
+        key: values
+        for key, values in _folder_values(files.paths, patterns).items()
+        if key not in schema.names
+    }
+    described = schema.pandas_metadata or {}
+    stored = [level for level in described.get("index_columns", ()) if level in schema.names]
+    ranges = [level for level in described.get("index_columns", ()) if isinstance(level, dict)]
+
+    meta = _meta(schema, described)
+    names = [name for name in schema.names if name not in stored]
+    likes = [column for _, column in meta.items()] + (levels_of(meta.index) if stored else [])
+    likes = [
+        _like(like, files, name, bool(described)) for like, name in zip(likes, names + stored, strict=True)
+    ]
+    frame = files.read(
+        names + stored,
+        table_of(*likes),
+        list(folders),
+        table_of(*folders.values()),
+        *_split(split_row_groups, blocksize),
+    )
+    exprs = dict(zip([*names, *stored, *folders], frame.columns, strict=True))
+    if filters:
+        frame = frame.filter(_predicate(filters, frame, exprs))
+    for key, values in folders.items():
+        categories = table_of(values.dropna().drop_duplicates().sort_values())
+        exprs[key] = Expr.call("categorize", [exprs[key], Expr.literal(categories)])
+
+    levels = [None if name == _DASK_UNNAMED_INDEX else name for name in meta.index.names] if stored else []
+    labels = dict(zip(names, meta.columns, strict=True)) | {key: key for key in folders}
+    if index is not None:
+        labels |= {name: name if level is None else level for name, level in zip(stored, levels, strict=True)}
+        levels = [] if index is False else list(index) if isinstance(index, (list, tuple)) else [index]
+        stored = [_field(level, labels) for level in levels]
+        labels = {name: label for name, label in labels.items() if name not in stored}
+    chosen = list(labels)
+    if columns is not None:
+        wanted = columns if pd.api.types.is_list_like(columns) else [columns]
+        chosen = [_field(label, labels) for label in wanted if label not in levels]
+    header = (
+        meta.columns
+        if chosen == names
+        else pd.Index([labels[name] for name in chosen], name=meta.columns.name)
+    )
+
+    layout = Layout("frame", header, None, tuple(levels) or (None,))
+    frame = frame.select(layout.column_names, [exprs[name] for name in chosen])
+    if stored:
+        bounds = frame.bounds(exprs[stored[0]]) if calculate_divisions and len(stored) == 1 else None
+        frame = frame.with_index([exprs[name] for name in stored])
+        layout = layout._replace(
+            divisions=None if bounds is None else _divisions(*map(to_index, bounds.take_columns()))
+        )
+    elif filters:
+        frame = frame.numbered()
+    elif (
+        ranges
+        and index is None
+        and len(range(ranges[0]["start"], ranges[0]["stop"], ranges[0]["step"])) == files.rows
+    ):
+        frame, layout = _with_range(frame, ranges[0]), layout._replace(index_names=(ranges[0]["name"],))
+    result = wrap(frame, layout)
+    return result if columns is None or pd.api.types.is_list_like(columns) else result[columns]
+
+
+def _meta(schema: pa.Schema, described: dict[str, Any]) -> pd.DataFrame:
+    """What pandas would make of no rows."""
+    if described:
+        stored = [level for level in described["index_columns"] if level in schema.names]
+        schema = schema.with_metadata({"pandas": json.dumps(described | {"index_columns": stored})})
+    return schema.empty_table().to_pandas()
+
+
+def _like(empty: Any, files: ParquetFiles, name: str, is_described: bool) -> Any:
+    """An empty column of the dtype that a whole field has."""
+    dtype = empty.dtype
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype == object:
+        return pd.Series([], dtype=pd.CategoricalDtype(pd.Index([], dtype=TEXT), dtype.ordered))
+    # pandas' integers have no nulls, so what it wrote need not be searched for any.
+    if isinstance(dtype, np.dtype) and dtype.kind in "biu" and files.has_nulls(name, not is_described):
+        return empty.astype(object if dtype.kind == "b" else "float64")
+    return empty
+
+
+def _field(label: Any, labels: dict[str, Any]) -> str:
+    for name, own in labels.items():
+        if label in (own, name):
+            return name
+    raise KeyError(unknown_column(label, labels.values()))
+
+
+def _split(split_row_groups: bool | int | str, blocksize: int | str | None) -> tuple[int | None, int]:
+    size = (
+        2**28 if blocksize == "default" else _ALL_ROW_GROUPS if blocksize is None else parse_bytes(blocksize)
+    )
+    if split_row_groups in ("infer", "adaptive"):
+        return None, size
+    if not isinstance(split_row_groups, int) or split_row_groups < 0:
+        raise ValueError(f"split_row_groups must be 'infer', a boolean or a count, not {split_row_groups!r}")
+    return int(split_row_groups) or _ALL_ROW_GROUPS, size
+
+
+def _folder_values(paths: list[str], patterns: list[str]) -> dict[str, pd.Series]:
+    """For each key in the `key=value` folders below those that were named, each file's value."""
+    fixed = [os.path.abspath(pattern) for pattern in patterns]
+    for position, pattern in enumerate(fixed):
+        while not os.path.isdir(pattern):
+            pattern = os.path.dirname(pattern)
+        fixed[position] = pattern
+    base = len(os.path.commonpath(fixed))
+    found = [
+        {
+            unquote(key): unquote(value)
+            for key, _, value in (folder.partition("=") for folder in folders if "=" in folder)
+        }
+        for folders in (os.path.normpath(path)[base:].split(os.sep)[:-1] for path in paths)
+    ]
+    columns = {}
+    for key in dict.fromkeys(key for pairs in found for key in pairs):
+        texts = [
+            None if pairs.get(key, _MISSING_FOLDER) == _MISSING_FOLDER else pairs[key] for pairs in found
+        ]
+        present = [text for text in texts if text is not None]
+        if present and all(re.fullmatch(r"-?[0-9]{1,18}", text) for text in present):
+            is_narrow = all(abs(int(text)) < 2**31 for text in present)
+            numbers = [None if text is None else int(text) for text in texts]
+            columns[key] = pd.Series(numbers, dtype="Int32" if is_narrow else "Int64")
+        else:
+            columns[key] = pd.Series(texts, dtype=TEXT)
+    return columns
+
+
+def _predicate(filters: Any, frame: Frame, exprs: dict[str, Expr]) -> Expr:
+    def condition(name: str, comparison: str, value: Any) -> Any:
+        if name not in exprs:
+            raise KeyError(f"filters: {unknown_column(name, exprs)}")
+        column = wrap(frame.select([name], [exprs[name]]), Layout("series"))
+        if comparison in ("in", "not in"):
+            return column.isin(list(value)) if comparison == "in" else ~column.isin(list(value))
+        if comparison not in _COMPARISONS:
+            raise ValueError(f"filters: {comparison!r} is not one of {', '.join(_COMPARISONS)}, in, not in")
+        if exprs[name].kind == "category" and comparison not in ("==", "=", "!="):
+            column = column.astype(TEXT)
+        holds = _COMPARISONS[comparison](column, value)
+        return holds & column.notna() if comparison == "!=" else holds
+
+    def joined(function: str, parts: Sequence[Expr]) -> Expr:
+        if not parts:
+            raise ValueError("filters: a list of conditions is empty")
+        return parts[0] if len(parts) == 1 else Expr.call(function, [parts[0], joined(function, parts[1:])])
+
+    alternatives = [filters] if isinstance(filters[0][0], str) else filters
+    return joined(
+        "or", [joined("and", [condition(*entry)._expr for entry in entries]) for entries in alternatives]
+    )
+
+
+def _divisions(least: pd.Index, greatest: pd.Index) -> tuple[Any, ...] | None:
+    return (*least, greatest[-1]) if (greatest[:-1] < least[1:]).all() else None
+
+
+def _with_range(frame: Frame, described: dict[str, Any]) -> Frame:
+    if (described["start"], described["step"]) == (0, 1):
+        return frame
+    steps = Expr.call("mul", [frame.index[0], literal(described["step"])])
+    return frame.with_index([Expr.call("add", [steps, literal(described["start"])])])

@@ -7,7 +7,9 @@ from shoal.dataframe._conversions import isna, to_datetime, to_numeric, to_timed
 from shoal.dataframe._delegated_rows import melt
 from shoal.dataframe._frame import DataFrame
 from shoal.dataframe._index import Index
+from shoal.dataframe._merge import merge
 from shoal.dataframe._meta import make_meta
+from shoal.dataframe._reshape import get_dummies, pivot_table
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._series import Series
 from shoal.dataframe._user_functions import map_partitions
@@ -35,10 +37,13 @@ __all__ = [
     "from_dict",
     "from_map",
     "from_pandas",
+    "get_dummies",
     "isna",
     "make_meta",
     "map_partitions",
     "melt",
+    "merge",
+    "pivot_table",
     "read_csv",
     "read_hdf",
     "read_json",

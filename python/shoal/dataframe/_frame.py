@@ -11,20 +11,25 @@ import pandas as pd
 from shoal._engine import Expr, Frame
 from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._cleaning import Cleaning
-from shoal.dataframe._convert import table_of
+from shoal.dataframe._convert import TEXT, table_of
 from shoal.dataframe._core import Collection, refuse, wrap
+from shoal.dataframe._correlation import FrameCorrelation
 from shoal.dataframe._delegated_labels import FrameLabels
 from shoal.dataframe._delegated_rows import FrameRowMethods
 from shoal.dataframe._delegated_summaries import FrameSummaries
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise, scalar_expr
 from shoal.dataframe._layout import Layout
+from shoal.dataframe._merge import Joins
 from shoal.dataframe._operators import Operators
+from shoal.dataframe._order import FrameOrder
 from shoal.dataframe._partitions import Partitioned
+from shoal.dataframe._reshape import Reshaping
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._series import Series, filtered, of_scalars
 from shoal.dataframe._statistics import Reductions, Statistic, labelled_quantiles
 from shoal.dataframe._true_divisions import TrueDivisions
 from shoal.dataframe._user_functions import UserFunctions
+from shoal.dataframe._windows import Windows
 from shoal.dataframe.io._delegated_writers import DelegatedWriters
 from shoal.dataframe.io.writers import Writers
 
@@ -39,6 +44,11 @@ class DataFrame(
     Reductions,
     Cleaning,
     UserFunctions,
+    Windows,
+    Joins,
+    FrameOrder,
+    Reshaping,
+    FrameCorrelation,
     FrameRowMethods,
     FrameSummaries,
     FrameLabels,
@@ -178,7 +188,7 @@ class DataFrame(
                 for position in frame._positions([label]):
                     columns[position] = expr
             else:
-                columns, names = [*columns, expr], names.insert(len(names), label)
+                columns, names = [*columns, expr], _appended(names, label)
         return frame._as_frame(columns, names)
 
     def isna(self) -> Any:
@@ -293,11 +303,12 @@ class DataFrame(
         sort: bool | None = True,
         observed: bool | None = True,
         dropna: bool | None = True,
+        as_index: bool = True,
     ) -> DataFrameGroupBy:
         """Group by labels, levels of the index or series. Groups are sorted unless `sort=False`."""
         from shoal.dataframe._groupby import DataFrameGroupBy
 
-        return DataFrameGroupBy.of(self, by, group_keys, sort, observed, dropna)
+        return DataFrameGroupBy.of(self, by, group_keys, sort, observed, dropna, as_index)
 
 
 class _AcrossColumns(NamedTuple):
@@ -310,3 +321,10 @@ class _AcrossColumns(NamedTuple):
         if parameter is not None:
             options |= {"dropna": not parameter} if name == "nunique" else {"ddof": parameter}
         return getattr(pd.DataFrame(dict(enumerate(columns))), name)(axis=1, **options)
+
+
+def _appended(labels: pd.Index, label: Hashable) -> pd.Index:
+    if type(label) is str and labels.dtype == TEXT:
+        # Several times as quick as `insert`, which is most of the cost of assigning to a small frame.
+        return pd.Index([*labels.tolist(), label], dtype=TEXT, name=labels.name)
+    return labels.insert(len(labels), label)

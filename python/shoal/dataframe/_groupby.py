@@ -17,11 +17,14 @@ from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
+from shoal.dataframe._exchange import check_shuffle_method
 from shoal.dataframe._frame import DataFrame
+from shoal.dataframe._group_functions import Keys, Method, applied, for_each_group, for_each_row, transformed
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._results import Calls, Operand, Reduced, gathered
 from shoal.dataframe._series import Series
 from shoal.dataframe._statistics import Statistic, labelled_quantiles
+from shoal.dataframe._unobserved import EveryGroup
 
 if TYPE_CHECKING:
     from shoal.base import Request
@@ -34,13 +37,6 @@ _NAMED = (
 )
 _BY_FUNCTION: dict[object, str] = {sum: "sum", min: "min", max: "max", len: "size", np.size: "size"}
 _BY_FUNCTION |= {getattr(np, name): name for name in ("sum", "prod", "mean", "min", "max", "var", "std")}
-
-
-class Keys(NamedTuple):
-    exprs: list[Expr]
-    names: list[Hashable]
-    sort: bool
-    dropna: bool
 
 
 def _statistic(how: Any) -> tuple[str, _How]:
@@ -97,7 +93,10 @@ class GroupBy(Lazy):
         sort: bool | None = True,
         observed: bool | None = True,
         dropna: bool | None = True,
+        as_index: bool = True,
     ) -> Self:
+        if not as_index and isinstance(source, Series):
+            raise TypeError("as_index=False needs a DataFrame")
         keys = [as_lazy(key) for key in (by if isinstance(by, list) else [by])]
         if not keys:
             raise ValueError("there are no keys to group by")
@@ -120,10 +119,12 @@ class GroupBy(Lazy):
             names.append(column.name)
             if column.name in labels and column._frame.token == source[column.name]._frame.token:
                 used.append(column.name)
-        if any(expr.kind == "category" for expr in exprs):
-            refuse(observed=(observed is not False, True))
+        observed = observed is not False or all(expr.kind != "category" for expr in exprs)
+        if not observed and sort is False:
+            raise NotImplementedError("observed=False is not supported with sort=False")
         values = source[[label for label in labels if label not in used]] if used else source
-        return cls(source, values, Keys(exprs, names, sort is not False, dropna is not False))
+        options = sort is not False, dropna is not False, group_keys, as_index, observed
+        return cls(source, values, Keys(exprs, names, *options))
 
     def get_group(self, key: Any) -> Any:
         """The rows of one group. Computing them raises KeyError if there are none."""
@@ -138,7 +139,24 @@ class GroupBy(Lazy):
             frame = frame.filter(matches._expr)
         return rows._with_rows(frame.filter(Expr.call("has_rows", [frame.size()], _MustHaveRows(key))))
 
+    def _with_options(self, **options: Any) -> Self:
+        return type(self)(self._whole, self._values, self._keys._replace(**options), self._is_selection)
+
+    def _with_keys_placed(self, result: Any) -> Any:
+        """A result that is labelled by the keys, with those as columns if `as_index=False`."""
+        return result if self._keys.as_index else DataFrame(lambda: _keys_as_columns(result)._state)
+
     def _group(self, entries: Sequence[_Entry], layout: Layout, split_every: Any = None) -> Any:
+        keys = self._keys
+        if keys.observed:
+            return self._with_keys_placed(self._observed_groups(entries, layout, split_every))
+        statistics = [how for _, _, how in entries if isinstance(how, Statistic)]
+        if len(statistics) < len(entries):
+            raise NotImplementedError("observed=False is not supported with an Aggregation")
+        seen = self._with_options(dropna=False)._observed_groups(entries, layout)._in_one_partition()
+        return self._with_keys_placed(seen._map("list_groups", EveryGroup(statistics, keys.dropna)))
+
+    def _observed_groups(self, entries: Sequence[_Entry], layout: Layout, split_every: Any = None) -> Any:
         keys, frame = self._keys, self._values._frame
         requests = [(str(label), expr, how) for label, expr, how in entries if isinstance(how, Statistic)]
         if len(requests) < len(entries):
@@ -161,7 +179,7 @@ class GroupBy(Lazy):
         chunks = Calls("aggregation", steps.chunk, [Operand(columns, keyed.to_pandas)])
         operands = [gathered(chunks, steps.combine, split_every)]
         if named := [entry for entry in entries if isinstance(entry[2], Statistic)]:
-            native = self._group(named, Layout("frame", pd.RangeIndex(len(named))))
+            native = self._observed_groups(named, Layout("frame", pd.RangeIndex(len(named))))
             operands.append(Operand.of(native._in_one_partition()))
         return Reduced(Calls("aggregation-finalize", steps.finish, operands)).like(None)
 
@@ -251,6 +269,8 @@ class GroupBy(Lazy):
 
     def size(self, split_every: Any = None, split_out: Any = None) -> Any:
         """Each group's number of rows."""
+        if not self._keys.as_index:
+            return self._with_keys_placed(self._with_options(as_index=True).size().rename("size"))
         if isinstance(self._values, Series) and self._values._expr.is_masked:
             return self._reduce(Statistic("size"))
         name = self._values.name if isinstance(self._values, Series) else None
@@ -266,9 +286,9 @@ class GroupBy(Lazy):
             values = values._described(None, None) if isinstance(values, DataFrame) else values
             if {column.kind for column in values._frame.columns} - {"integer", "float"}:
                 raise NotImplementedError("a group-by can describe only numbers")
-            result = self._over(values)._several(summary)
+            result = self._over(values)._with_options(as_index=True)._several(summary)
             floats = [Expr.call("truediv", [column, literal(1)]) for column in result._frame.columns]
-            return result._with_columns(floats)
+            return self._with_keys_placed(result._with_columns(floats))
 
         return by_dtype(self._values, DataFrame, build)
 
@@ -300,6 +320,101 @@ class GroupBy(Lazy):
 
     agg = aggregate
 
+    def apply(
+        self, func: Any, *args: Any, meta: Any = None, shuffle_method: str | None = None, **kwargs: Any
+    ) -> Any:
+        """Call `func` with each whole group, its rows in order, and combine the results as pandas does."""
+        check_shuffle_method(shuffle_method)
+        refuse(
+            include_groups=(kwargs.pop("include_groups", False), False),
+            as_index=(self._keys.as_index, True),
+            observed=(self._keys.observed, True),
+        )
+        if not callable(func):
+            raise TypeError(f"expected a function, not {func!r}")
+        return applied(self._values, self._keys, func, meta, args, kwargs)
+
+    def transform(
+        self, func: Any, *args: Any, meta: Any = None, shuffle_method: str | None = None, **kwargs: Any
+    ) -> Any:
+        """For each row, what a function or one of pandas' named methods makes of its group."""
+        check_shuffle_method(shuffle_method)
+        if callable(func):
+            return transformed(self._values, self._keys, func, meta, args, kwargs)
+        if not isinstance(func, str):
+            raise TypeError(f"expected a function or a method's name, not {func!r}")
+        if func == "ngroup":
+            raise NotImplementedError("transform('ngroup') is not supported")
+        return self._for_each_row("transform", func, *args, meta=meta, **kwargs)
+
+    def _for_each_row(self, name: str, /, *args: Any, meta: Any = None, **options: Any) -> Any:
+        return for_each_row(self._values, self._keys, Method(name, args, options), meta)
+
+    def cumsum(self, numeric_only: bool = False) -> Any:
+        """The running sum within each group."""
+        return self._for_each_row("cumsum", numeric_only=numeric_only)
+
+    def cumprod(self, numeric_only: bool = False) -> Any:
+        """The running product within each group."""
+        return self._for_each_row("cumprod", numeric_only=numeric_only)
+
+    def cummin(self, numeric_only: bool = False) -> Any:
+        """The least value so far within each group."""
+        return self._for_each_row("cummin", numeric_only=numeric_only)
+
+    def cummax(self, numeric_only: bool = False) -> Any:
+        """The greatest value so far within each group."""
+        return self._for_each_row("cummax", numeric_only=numeric_only)
+
+    def cumcount(self, ascending: bool = True) -> Any:
+        """Each row's number within its group, from zero."""
+        no_values = self._values._as_frame([], pd.RangeIndex(0))
+        return self._over(no_values)._for_each_row("cumcount", ascending=ascending)
+
+    def shift(
+        self,
+        periods: int = 1,
+        meta: Any = None,
+        shuffle_method: str | None = None,
+        freq: Any = None,
+        **options: Any,
+    ) -> Any:
+        """The value `periods` rows earlier in the same group, or `fill_value`."""
+        check_shuffle_method(shuffle_method)
+        refuse(freq=(freq, None))
+        return self._for_each_row("shift", periods, meta=meta, **options)
+
+    def ffill(self, limit: int | None = None, shuffle_method: str | None = None) -> Any:
+        """Fill each gap with the last value before it in its group."""
+        check_shuffle_method(shuffle_method)
+        return self._for_each_row("ffill", limit=limit)
+
+    def bfill(self, limit: int | None = None, shuffle_method: str | None = None) -> Any:
+        """Fill each gap with the first value after it in its group."""
+        check_shuffle_method(shuffle_method)
+        return self._for_each_row("bfill", limit=limit)
+
+    @staticmethod
+    def _label_of_extreme(name: str, doc: str) -> Callable[..., Any]:
+        def method(
+            self: GroupBy,
+            split_every: Any = None,
+            split_out: Any = None,
+            skipna: bool = True,
+            numeric_only: bool = False,
+            shuffle_method: str | None = None,
+        ) -> Any:
+            check_shuffle_method(shuffle_method)
+            refuse(observed=(self._keys.observed, True))
+            options = {"skipna": skipna} | ({"numeric_only": True} if numeric_only else {})
+            return self._with_keys_placed(for_each_group(self._values, self._keys, Method(name, (), options)))
+
+        method.__name__, method.__doc__ = name, doc
+        return method
+
+    idxmin = _label_of_extreme("idxmin", "The label of each group's first least value.")
+    idxmax = _label_of_extreme("idxmax", "The label of each group's first greatest value.")
+
     def _by_column(
         self, by_label: dict[Hashable, Any] | None, named: dict[str, Any], split_every: Any
     ) -> Any:
@@ -319,13 +434,27 @@ class SeriesGroupBy(GroupBy):
     def value_counts(self, dropna: bool = True, split_every: Any = None, split_out: Any = None) -> Any:
         """How often each value occurs in each group, the most frequent first."""
         values, keys = self._values, self._keys
+        refuse(observed=(keys.observed, True))
         frame = values._frame
         for expr in (keys.exprs if keys.dropna else []) + ([values._expr] if dropna else []):
             frame = frame.filter(Expr.call("notna", [expr]))
         names = (*keys.names, values.name)
         pairs = frame.select([str(name) for name in names], [*keys.exprs, values._expr])
         counts = wrap(pairs.value_counts(False, "descending"), Layout("series", None, "count", names))
-        return counts._map("sort_groups", _ByGroup(len(keys.names))) if keys.sort else counts
+        return self._with_keys_placed(
+            counts._map("sort_groups", _ByGroup(len(keys.names))) if keys.sort else counts
+        )
+
+
+def _keys_as_columns(result: Any) -> Any:
+    frame = result.to_frame() if result.ndim == 1 else result
+    # As in pandas, a statistic that has a key's label takes its place.
+    names, levels = frame._layout.index_names, frame._frame.index
+    kept = [at for at, name in enumerate(names) if name not in frame.columns]
+    layout = frame._layout._replace(index_names=tuple(names[at] for at in kept))
+    if not kept:
+        return frame.reset_index(drop=True)
+    return wrap(frame._frame.with_index([levels[at] for at in kept]), layout).reset_index()
 
 
 @dataclass(frozen=True)

@@ -12,17 +12,20 @@ from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._cleaning import Cleaning
 from shoal.dataframe._convert import levels_of, literal, table_of
 from shoal.dataframe._core import Collection, refuse, wrap
+from shoal.dataframe._correlation import SeriesCorrelation
 from shoal.dataframe._delegated_labels import SeriesLabels
 from shoal.dataframe._delegated_rows import SeriesRowMethods
 from shoal.dataframe._delegated_summaries import SeriesSummaries
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._operators import Operators
+from shoal.dataframe._order import SeriesOrder
 from shoal.dataframe._partitions import Partitioned
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._statistics import Reductions, Statistic, labelled_quantiles
 from shoal.dataframe._true_divisions import TrueDivisions
 from shoal.dataframe._user_functions import UserFunctions
+from shoal.dataframe._windows import Windows
 from shoal.dataframe.io._delegated_writers import DelegatedWriters
 from shoal.dataframe.io.writers import Writers
 
@@ -51,6 +54,9 @@ class Series(
     Reductions,
     Cleaning,
     UserFunctions,
+    Windows,
+    SeriesOrder,
+    SeriesCorrelation,
     SeriesRowMethods,
     SeriesSummaries,
     SeriesLabels,

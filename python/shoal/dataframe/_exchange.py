@@ -1,0 +1,86 @@
+"""What the methods that move rows between partitions share: keys, options, and the way back."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shoal._engine import Expr, Frame, Table
+from shoal._executor import get_executor
+from shoal.base import Lazy
+from shoal.dataframe._core import Collection
+
+_SHUFFLE_METHODS = (None, "tasks", "disk", "p2p")
+# A row's place is its partition's number, shifted by this, plus its position there.
+_POSITION_BITS = 40
+
+
+def check_shuffle_method(shuffle_method: object) -> None:
+    """Each of Dask's names stands for the engine's one exchange."""
+    if shuffle_method not in _SHUFFLE_METHODS:
+        raise ValueError(f"shuffle_method must be one of {_SHUFFLE_METHODS}, not {shuffle_method!r}")
+
+
+def partition_count(npartitions: Any, source: Collection) -> int:
+    """How many partitions were asked for, which by default is as many as there are."""
+    if npartitions is None:
+        return source.npartitions
+    if not isinstance(npartitions, (int, np.integer)) or npartitions < 1:
+        raise ValueError(f"npartitions must be a positive integer, not {npartitions!r}")
+    return int(npartitions)
+
+
+def listed(labels: Any) -> list[Any]:
+    """One label or several, as a list. A tuple is one label."""
+    return list(labels) if isinstance(labels, (list, set, pd.Index, np.ndarray)) else [labels]
+
+
+def key_named(source: Any, label: Hashable) -> Expr:
+    """The column with this label, or else the level of the index with this name."""
+    if isinstance(label, (Lazy, pd.Series)):
+        raise NotImplementedError(f"a key must be a label, not a {type(label).__name__}; assign it first")
+    layout = source._layout
+    labels = layout.columns if source.ndim == 2 else [layout.name]
+    if label not in labels and label is not None and label in layout.index_names:
+        return source._frame.index[layout.index_names.index(label)]
+    positions = (source if source.ndim == 2 else source.to_frame())._positions([label])
+    if len(positions) > 1:
+        raise ValueError(f"a key must be one column, but {len(positions)} have the label {label!r}")
+    return source._frame.column(positions[0])
+
+
+def with_columns(frame: Frame, columns: Sequence[Expr]) -> Frame:
+    """The frame with these columns, which have no labels."""
+    return frame.select([f"<{position}>" for position in range(len(columns))], columns)
+
+
+def settle_keys(frame: Frame, keys: Sequence[Expr]) -> None:
+    """Make sure of the keys' dtypes, if they are guesses."""
+    with_columns(frame.with_index([]), keys).settle(get_executor())
+
+
+def with_places(frame: Frame) -> Frame:
+    """The frame with a last column that says where each row is. It ascends through all partitions."""
+    frame.settle(get_executor())
+    names = [*["<index>"] * len(frame.index), *frame.names, "<place>"]
+    meta = _add_places(0, frame.meta())
+    return Frame.map_partitions([frame], "places", _add_places, meta, len(frame.index), names, False)
+
+
+def _add_places(number: int, table: Table) -> Table:
+    places = np.arange(len(table), dtype=np.int64) + (number << _POSITION_BITS)
+    return Table([*table.take_columns(), places])
+
+
+def back_in_place(frame: Frame, places: Expr, npartitions: int) -> Frame:
+    """The rows in the order and the partitions that `with_places` found them in."""
+    starts = np.arange(1, npartitions, dtype=np.int64) << _POSITION_BITS
+    return frame.sort([(places, False)], False, npartitions, Table([starts]))
+
+
+def shuffled(frame: Frame, keys: Sequence[Expr]) -> Frame:
+    """As many partitions, with equal keys together."""
+    return frame if frame.npartitions == 1 else frame.shuffle(list(keys), frame.npartitions)

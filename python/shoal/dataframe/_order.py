@@ -1,0 +1,278 @@
+"""Methods that put rows in another order, or pick them by comparing them with all others."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shoal._engine import Expr, Frame
+from shoal.dataframe._core import Collection, refuse, wrap
+from shoal.dataframe._elementwise import aligned, as_lazy
+from shoal.dataframe._exchange import (
+    back_in_place,
+    check_shuffle_method,
+    key_named,
+    listed,
+    partition_count,
+    shuffled,
+    with_places,
+)
+from shoal.dataframe._layout import Layout, Pandas
+from shoal.dataframe._set_index import SortedByIndex, divided_at, presorted, with_index
+
+_DASK_PARTITION_SIZE = 128e6
+
+
+def _reordered(source: Any, frame: Frame, ignore_index: bool | None) -> Any:
+    rows = source._divided(frame, None)
+    return rows.reset_index(drop=True) if ignore_index else rows
+
+
+def _sort(
+    source: Any, keys: list[Expr], ascending: Any, na_position: str, npartitions: Any, ignore_index: Any
+) -> Any:
+    directions = list(ascending) if isinstance(ascending, (list, tuple)) else [ascending] * len(keys)
+    if len(directions) != len(keys):
+        raise ValueError(f"ascending has {len(directions)} entries for {len(keys)} keys")
+    if not all(isinstance(direction, (int, np.bool_)) for direction in directions):
+        raise ValueError(f"ascending must be a boolean or a list of them, not {ascending!r}")
+    if na_position not in ("first", "last"):
+        raise ValueError(f"na_position must be 'first' or 'last', not {na_position!r}")
+    directed = [(key, not direction) for key, direction in zip(keys, directions, strict=True)]
+    frame, count = source._frame, partition_count(npartitions, source)
+    frame = frame.sort(directed, na_position == "first", count, None) if keys else frame
+    return _reordered(source, frame, ignore_index)
+
+
+@dataclass(frozen=True)
+class _Extremes:
+    """pandas' `nlargest` or `nsmallest`."""
+
+    method: str
+    options: dict[str, Any]
+
+    def __call__(self, part: Pandas) -> Pandas:
+        return getattr(part, self.method)(**self.options)
+
+    def candidates(self, part: Pandas) -> Pandas:
+        """The same rows in their original order, which settles ties."""
+        return part.take(np.sort(self(part.reset_index(drop=True)).index))
+
+    def of(self, source: Any) -> Any:
+        if source.npartitions > 1:
+            source = source._map(f"{self.method}-candidates", self.candidates)._in_one_partition()
+        return source._map(self.method, self)
+
+
+@dataclass(frozen=True)
+class _Distinct:
+    positions: list[int]
+    keep: Any
+
+    def __call__(self, part: pd.DataFrame) -> pd.DataFrame:
+        return part[~self._keys(part).duplicated(keep=self.keep).to_numpy()]
+
+    def candidates(self, part: pd.DataFrame) -> pd.DataFrame:
+        """Few enough rows that a frequent key does not swell one partition."""
+        if self.keep is not False:
+            return self(part)
+        # Two rows of a key still show that it repeats.
+        keys = self._keys(part)
+        return part[~(keys.duplicated(keep="first") & keys.duplicated(keep="last")).to_numpy()]
+
+    def _keys(self, part: pd.DataFrame) -> pd.DataFrame:
+        return part.iloc[:, self.positions]
+
+    def of(self, source: Any, split_out: Any, ignore_index: bool) -> Any:
+        if self.keep not in ("first", "last", False):
+            raise ValueError(f"keep must be 'first', 'last' or False, not {self.keep!r}")
+        layout, width = source._layout.with_fewer_rows(), len(source._frame.columns)
+        rows = source._as_frame(source._frame.columns, pd.RangeIndex(width))
+        if source.npartitions == 1:
+            frame = rows._map("drop_duplicates", self)._frame
+        else:
+            placed = with_places(rows._map("drop_duplicates-candidates", self.candidates)._frame)
+            together = shuffled(placed, [placed.column(at) for at in self.positions])
+            labels = Layout("frame", pd.RangeIndex(width + 1), index_names=layout.index_names)
+            frame = wrap(together, labels)._map("drop_duplicates", self)._frame
+            frame = back_in_place(frame, frame.column(width), source.npartitions)
+        result = wrap(frame.select(layout.column_names, frame.columns[:width]), layout)
+        if split_out is not True and split_out is not None:
+            result = result.repartition(npartitions=split_out or 1)
+        return result.reset_index(drop=True) if ignore_index else result
+
+
+class _Order:
+    def shuffle(
+        self: Any,
+        on: Any = None,
+        ignore_index: bool = False,
+        npartitions: int | None = None,
+        shuffle_method: str | None = None,
+        on_index: bool = False,
+        force: bool = False,
+    ) -> Any:
+        """Bring rows with equal keys into one partition. No shuffle is skipped, with or without `force`."""
+        check_shuffle_method(shuffle_method)
+        if (on is not None) == bool(on_index):
+            raise TypeError("pass either on= or on_index=True")
+        source, on = self, as_lazy(on)
+        if on_index:
+            keys = source._frame.index
+        elif isinstance(on, Collection):
+            source, on = aligned([source, on], outer=False)
+            keys = on._frame.columns
+        else:
+            keys = [key_named(source, label) for label in listed(on)]
+        if not keys:
+            raise ValueError("there are no keys to shuffle on")
+        return _reordered(
+            source, source._frame.shuffle(keys, partition_count(npartitions, source)), ignore_index
+        )
+
+
+class SeriesOrder(_Order):
+    def sort_values(
+        self: Any,
+        *,
+        ascending: bool = True,
+        na_position: str = "last",
+        ignore_index: bool = False,
+        npartitions: int | None = None,
+    ) -> Any:
+        """Sort through all partitions. Equal values keep their order."""
+        return _sort(self, [self._expr], ascending, na_position, npartitions, ignore_index)
+
+    def nlargest(self, n: int = 5, split_every: Any = None, *, keep: str = "first") -> Any:
+        """The `n` greatest values, the greatest first."""
+        return _Extremes("nlargest", {"n": n, "keep": keep}).of(self)
+
+    def nsmallest(self, n: int = 5, split_every: Any = None, *, keep: str = "first") -> Any:
+        """The `n` least values, the least first."""
+        return _Extremes("nsmallest", {"n": n, "keep": keep}).of(self)
+
+    def drop_duplicates(
+        self,
+        ignore_index: bool = False,
+        split_every: Any = None,
+        split_out: Any = True,
+        shuffle_method: str | None = None,
+        keep: Any = "first",
+    ) -> Any:
+        """The values without repeats, in their order, in `split_out` partitions if that is a number."""
+        check_shuffle_method(shuffle_method)
+        return _Distinct([0], keep).of(self, split_out, ignore_index)
+
+
+class FrameOrder(_Order):
+    def sort_values(
+        self,
+        by: Any,
+        npartitions: int | None = None,
+        ascending: Any = True,
+        na_position: str = "last",
+        partition_size: float = _DASK_PARTITION_SIZE,
+        sort_function: Any = None,
+        sort_function_kwargs: Any = None,
+        upsample: float = 1.0,
+        ignore_index: bool | None = False,
+        shuffle_method: str | None = None,
+        kind: str = "stable",
+    ) -> Any:
+        """Sort through all partitions by columns or levels of the index. Equal rows keep their order."""
+        refuse(
+            partition_size=(partition_size, _DASK_PARTITION_SIZE),
+            sort_function=(sort_function, None),
+            sort_function_kwargs=(sort_function_kwargs, None),
+            upsample=(upsample, 1.0),
+        )
+        check_shuffle_method(shuffle_method)
+        if kind not in ("stable", "mergesort", "quicksort", "heapsort"):
+            raise ValueError(f"kind must name one of NumPy's sorts, not {kind!r}")
+        keys = [key_named(self, label) for label in listed(by)]
+        return _sort(self, keys, ascending, na_position, npartitions, ignore_index)
+
+    def set_index(
+        self: Any,
+        other: Any,
+        drop: bool = True,
+        sorted: bool = False,
+        npartitions: int | None = None,
+        divisions: Any = None,
+        sort: bool = True,
+        shuffle_method: str | None = None,
+        upsample: float = 1.0,
+        partition_size: float = _DASK_PARTITION_SIZE,
+        append: bool = False,
+    ) -> Any:
+        """Label the rows by a column or a series, and sort them by it.
+
+        The divisions take a pass over that column when they are first needed. They stay unknown for
+        missing labels, categories and several levels.
+
+        Parameters
+        ----------
+        sorted
+            The rows are in order already, so they need not move.
+        npartitions
+            How many partitions. There may be fewer, as rows with one label stay together.
+        divisions
+            The labels to cut at, from the least to the greatest.
+        sort
+            With False the rows stay where they are, as in pandas.
+        """
+        refuse(upsample=(upsample, 1.0), partition_size=(partition_size, _DASK_PARTITION_SIZE))
+        check_shuffle_method(shuffle_method)
+        rows, count = with_index(self, other, drop, append), partition_count(npartitions, self)
+
+        def counted(result: Any) -> Any:
+            return result if npartitions is None else result.repartition(npartitions=count)
+
+        if divisions is not None:
+            if not (sort or sorted):
+                raise ValueError("divisions= needs sorted rows, so it cannot go with sort=False")
+            if npartitions is not None and count != len(divisions) - 1:
+                raise ValueError(f"{len(divisions)} divisions do not make npartitions={npartitions}")
+            return divided_at(rows, divisions, sorted)
+        if sorted:
+            return type(self)(lambda: counted(presorted(rows))._state)
+        return type(self)(SortedByIndex(rows, count)) if sort else counted(rows)
+
+    def _extremes(self: Any, method: str, n: int, columns: Any, keep: str) -> Any:
+        if columns is None:
+            raise TypeError(f"{method} needs the columns to order by")
+        self._positions(listed(columns))
+        return _Extremes(method, {"n": n, "columns": listed(columns), "keep": keep}).of(self)
+
+    def nlargest(
+        self, n: int = 5, columns: Any = None, split_every: Any = None, *, keep: str = "first"
+    ) -> Any:
+        """The `n` rows with the greatest values in `columns`, the greatest first."""
+        return self._extremes("nlargest", n, columns, keep)
+
+    def nsmallest(
+        self, n: int = 5, columns: Any = None, split_every: Any = None, *, keep: str = "first"
+    ) -> Any:
+        """The `n` rows with the least values in `columns`, the least first."""
+        return self._extremes("nsmallest", n, columns, keep)
+
+    def drop_duplicates(
+        self: Any,
+        subset: Any = None,
+        split_every: Any = None,
+        split_out: Any = True,
+        shuffle_method: str | None = None,
+        ignore_index: bool = False,
+        keep: Any = "first",
+    ) -> Any:
+        """The rows without repeats, in their order, in `split_out` partitions if that is a number."""
+        check_shuffle_method(shuffle_method)
+        if isinstance(subset, tuple) and subset not in self:
+            subset = list(subset)
+        positions = list(range(len(self.columns))) if subset is None else self._positions(listed(subset))
+        if not positions:
+            raise ValueError("there are no columns to compare rows by")
+        return _Distinct(positions, keep).of(self, split_out, ignore_index)

@@ -2,13 +2,30 @@
 
 from __future__ import annotations
 
+import atexit
+import sys
+import time
+
 from shoal import config
-from shoal._engine import Executor
+from shoal._engine import Executor, tasks_are_running
 from shoal.utils import parse_bytes
 
 _THREADS = ("threads", "threading")
 _CALLER = ("synchronous", "sync", "single-threaded")
 _SERIALIZING = "serializing"
+
+
+_GRACE_SECONDS = 10
+
+
+@atexit.register
+def _let_tasks_finish() -> None:
+    """A failed `compute` returns while other tasks still run, and one may be writing a file."""
+    if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+        return
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while tasks_are_running() and time.monotonic() < deadline:
+        time.sleep(0.002)
 
 
 def get_executor(scheduler: str | None = None, num_workers: int | None = None) -> Executor:

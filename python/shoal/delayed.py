@@ -145,7 +145,8 @@ class Delayed(Task, Lazy):
         return hash(self._token)
 
     def __getattr__(self, name: str) -> DelayedAttr:
-        if name.startswith("_"):
+        # The last two would otherwise pass for attributes of the result, and silently do nothing.
+        if name.startswith("_") or name in ("visualize", "dask"):
             raise AttributeError(f"a Delayed has no attribute {name!r}")
         return DelayedAttr(getattr, "getattr", (self, name), None, None, _token("getattr", self._token, name))
 

@@ -8,7 +8,7 @@ import traceback
 import pytest
 
 import shoal
-from checks import HANG_GUARD_SECONDS
+from checks import HANG_GUARD_SECONDS, run_python
 from shoal import delayed
 
 
@@ -140,3 +140,32 @@ def test_ctrl_c_stops_a_run_and_leaves_the_engine_usable(scheduler, work):
             assert child.communicate(timeout=HANG_GUARD_SECONDS)[0] == "interrupted 1\n"
         finally:
             child.kill()
+
+
+def test_exit_is_clean_while_other_tasks_still_run(tmp_path):
+    program = f"""
+        import threading, time, shoal
+        shoal._executor._GRACE_SECONDS = 2
+        started = threading.Barrier(3)
+
+        def finishes():
+            started.wait()
+            time.sleep(0.3)
+            open({str(tmp_path / "mark")!r}, "w").close()
+
+        def never_ends():
+            started.wait()
+            while True:
+                time.sleep(0.0001)
+
+        def fails():
+            started.wait()
+            raise KeyError
+
+        try:
+            shoal.compute([shoal.delayed(task)() for task in (finishes, never_ends, fails)], num_workers=3)
+        except KeyError:
+            pass
+    """
+    run_python(program)
+    assert (tmp_path / "mark").exists()

@@ -121,3 +121,10 @@ def test_user_code_may_write_to_its_partition(shared_memory_scheduler, sales):
     assert sum(sums) == -len(sales)
     assert_same(untouched, sales)
     assert_same(lazy.compute(), sales)
+
+
+def test_a_delayed_value_stands_for_a_scalar(any_scheduler):
+    eager = pd.DataFrame({"a": [1, 5, 9]})
+    lazy = dd.from_pandas(eager, npartitions=2)
+    middle = shoal.delayed(int)(lazy.a.mean())
+    assert_same((lazy[lazy.a >= middle].a + middle).compute(), eager[eager.a >= 5].a + 5)

@@ -112,3 +112,11 @@ def test_an_unused_column_is_never_converted(write):
 def test_head_does_not_read_the_whole_file(write):
     path = write("a,b\n" + "1,2\n" * 2_000_000 + "3,4,surplus\n")
     assert_same(dd.read_csv(path).head(), pd.read_csv(path, nrows=5))
+
+
+@pytest.mark.parametrize(
+    "query", ["df.assign(h=df.index.hour)", "df[df.index.hour > 5]", "df.v.groupby(df.index.day).sum()"]
+)
+def test_values_made_from_the_index_line_up_with_its_rows(query):
+    eager = pd.DataFrame({"v": range(96)}, index=pd.date_range("2021", periods=96, freq="h"))
+    check_query(query, dd.from_pandas(eager, npartitions=5), eager)

@@ -22,7 +22,7 @@ pub enum Error {
     #[error("{place}: {problem}")]
     Malformed { place: Box<Place>, problem: String },
     #[error(
-        "{place}: the bytes are not valid {encoding}; pass the file's own encoding=, such as \"cp1252\" or \"utf-16\""
+        "{place}: the bytes are not valid {encoding}; pass the encoding= that the file was saved in, or compression= if it is compressed"
     )]
     Undecodable { place: Box<Place>, encoding: String, bytes: Vec<u8> },
     #[error("no column is named {name:?}{}", nearest.as_ref().map(|n| format!("; did you mean {n:?}?")).unwrap_or_default())]

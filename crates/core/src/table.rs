@@ -63,6 +63,16 @@ impl Column {
         }
     }
 
+    /// Roughly the bytes that its rows take.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Range(_) => 0,
+            Self::Coded(coded) => 4 * coded.codes.len(),
+            Self::Foreign(_, len) => 64 * len,
+            Self::Plain(array) | Self::Masked(array) => array.to_data().get_slice_memory_size().unwrap_or(0),
+        }
+    }
+
     /// Whether there are no rows.
     pub fn is_empty(&self) -> bool {
         self.len() == 0

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Foreign, Result, Table};
+use crate::{Column, Error, Foreign, Result, Table};
 
 /// One input or output of a task. Cloning shares the contents.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +24,19 @@ pub enum Value {
 }
 
 impl Value {
+    /// Roughly the bytes that spilling it would free. The host's own objects are never spilled.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Table(table) => {
+                let columns = table.batches.iter().flat_map(|batch| &batch.columns);
+                columns.filter(|column| !matches!(column, Column::Foreign(..))).map(Column::size).sum()
+            }
+            Self::List(values) => values.iter().map(Self::size).sum(),
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Foreign(_) | Self::Text(_) | Self::Integer(_) => 0,
+        }
+    }
+
     /// The table inside, moved out if nothing else holds it.
     pub fn into_table(self) -> Result<Table> {
         match self {

@@ -69,14 +69,15 @@ impl<'a> CellReader<'a> {
     pub fn read(&self, text: &[u8]) -> (Cell, Seen) {
         let (cell, seen) = self.read_any(text);
         let integer = match cell {
-            Cell::Bool(value) => Some(i128::from(value)),
+            Cell::Bool(value) if matches!(self.spec.declared, Declared::Bool) => Some(i128::from(value)),
             Cell::Integer(value) => Some(value),
-            Cell::Float(value) if value.fract() == 0.0 => Some(value as i128),
+            // A larger float may have been rounded to get here.
+            Cell::Float(value) if value.fract() == 0.0 && value.abs() < 2f64.powi(53) => Some(value as i128),
             _ => None,
         };
         let fitted = match (&self.spec.declared, cell) {
             (Declared::Bool | Declared::Number(_), Cell::Missing) if self.spec.masked => Some(cell),
-            (Declared::Number(Numeric::F32 | Numeric::F64), Cell::Text) => None,
+            (Declared::Number(Numeric::F32 | Numeric::F64), Cell::Text | Cell::Bool(_)) => None,
             (Declared::Number(Numeric::F32 | Numeric::F64), _) => Some(cell),
             (Declared::Number(numeric), _) => {
                 integer.filter(|&value| numeric.holds(value)).map(Cell::Integer)

@@ -347,7 +347,7 @@ impl<'a> ColumnReader<'a> {
             floats[position] = match cell {
                 Cell::Float(value) => value,
                 Cell::Integer(value) => value as f64,
-                Cell::Bool(value) => f64::from(value),
+
                 _ => f64::NAN,
             };
             true

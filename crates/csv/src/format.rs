@@ -229,7 +229,7 @@ impl Format {
         Err(Error::Malformed {
             place: Box::new(Place { path: file.path.clone(), line, column: Some(format!("{name:?}")) }),
             problem: format!(
-                "{problem}; read the files apart, or name the columns that they share in usecols="
+                "{problem}, if it has the same separator and no title; read the files apart, or name the columns that they share in usecols="
             ),
         })
     }
@@ -288,7 +288,7 @@ fn too_many_fields(records: &Records<'_>, row: Row, width: usize) -> Error {
     let way_out = match (width..row.fields as usize).all(|field| records.span(row, field).is_empty()) {
         true => "pass index_col=False to allow separators at the end of a line",
         false => {
-            "quote the field that holds a separator, name every column in names=, or pass on_bad_lines=\"skip\" to drop such lines"
+            "quote the field that holds a separator, name every column in names=, pass skiprows= if there is a title above the header, or pass on_bad_lines=\"skip\" to drop such lines"
         }
     };
     Error::Malformed { place, problem: format!("expected {width} fields, saw {}; {way_out}", row.fields) }

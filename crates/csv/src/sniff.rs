@@ -12,9 +12,9 @@ use crate::tokenizer::Dialect;
 
 const RIVALS: [u8; 3] = [b';', b'\t', b'|'];
 const TOP_BYTES: u64 = 64 << 10;
-const TOP_ROWS: usize = 40;
+const TOP_ROWS: usize = 60;
 /// How far down a header may be and still be recognised below a title.
-const TITLE_ROWS: usize = 12;
+const TITLE_ROWS: usize = 40;
 
 pub struct Line {
     pub fields: Vec<String>,
@@ -83,7 +83,7 @@ impl Reading {
     }
 
     fn is_plausible(&self) -> bool {
-        self.width() > 1 && self.rows_mostly(5, |width| width > 1)
+        self.width() > 1 && self.rows_mostly(1, |width| width > 1)
     }
 
     fn has_only_decimal_commas(&self, has_header: bool) -> bool {
@@ -94,30 +94,43 @@ impl Reading {
         fields.filter(|field| field.contains(',')).all(is_number)
     }
 
-    /// The first line of a table that is wider than the lines above it, and starts with names.
+    /// The first line of a table that is wider than the lines above it. Short rows and a footer may follow.
     fn header_below_title(&self) -> Option<&Line> {
-        let width = self.lines.get(self.lines.len().saturating_sub(2).max(1))?.fields.len();
-        let header = self.lines.iter().take(TITLE_ROWS).position(|line| line.fields.len() >= width)?;
+        let width = self.lines.iter().map(|line| line.fields.len()).max_by_key(|&width| {
+            (width > self.width(), self.lines.iter().filter(|line| line.fields.len() == width).count())
+        })?;
+        let header = self.lines.iter().take(TITLE_ROWS).position(|line| line.fields.len() == width)?;
         let table = &self.lines[header..];
-        // The last line may be a footer.
-        let is_table = table.len() > 1
-            && table[..(table.len() - 1).max(2)].iter().all(|line| line.fields.len() == width);
-        let has_names = table[0].fields.iter().skip(1).all(|field| is_name(field));
-        // One word above lines of words could as well be the header of one column of lists.
-        let has_numbers = table.iter().flat_map(|line| &line.fields).any(|field| !is_name(field));
+        let full = table.iter().filter(|line| line.fields.len() == width).count();
+        let is_table = full > 1 && 10 * full >= table.len() * if self.separator == b'|' { 9 } else { 6 };
+        let has_numbers =
+            table.iter().flat_map(|line| &line.fields).any(|field| !is_name(field) && !field.is_empty());
         let is_prose = header > 1 || self.lines[0].fields.concat().contains(' ');
-        (header > 0 && is_table && has_names && (has_numbers || is_prose || self.separator == b','))
+        // One word above lines of words could as well be the header of one column of lists, and a
+        // header with a name too few is no title.
+        let is_title = match self.separator {
+            b',' => self.width() == 1 || table[0].fields.iter().skip(1).all(|field| is_name(field)),
+            b'|' => has_numbers,
+            _ => has_numbers || is_prose,
+        };
+        (header > 0 && is_table && is_title && table[0].fields.iter().any(|field| is_name(field)))
             .then(|| &table[0])
     }
 
     /// The same, where a spreadsheet has padded the title with separators.
     fn header_below_padded_title(&self) -> Option<&Line> {
-        let is_sparse = |line: &Line| line.fields.len() > 1 && line.fields[1..].iter().all(String::is_empty);
-        let below = self.lines.iter().take(TITLE_ROWS).skip(1);
-        let mut headers = below.filter(|line| {
-            line.fields.len() == self.width() && line.fields[1..].iter().all(|field| is_name(field))
-        });
-        self.lines.first().filter(|first| is_sparse(first)).and_then(|_| headers.next())
+        let title = self
+            .lines
+            .first()
+            .filter(|line| line.fields.len() > 1 && line.fields[1..].iter().all(String::is_empty))?;
+        let is_label = |field: &String| is_name(field) || title.fields[0].contains(' ') && !field.is_empty();
+        let is_header = |line: &&Line| {
+            let (first, rest) = line.fields.split_first().unwrap_or((&title.fields[0], &[]));
+            line.fields.len() == self.width()
+                && (first.is_empty() || is_name(first))
+                && rest.iter().all(is_label)
+        };
+        self.lines.iter().take(TITLE_ROWS).skip(1).find(is_header)
     }
 }
 
@@ -128,7 +141,10 @@ fn is_name(field: &str) -> bool {
 /// The file's dialect. Excel's `sep=;` line, if there is one, is added to the rows to skip.
 pub fn dialect(file: &FileRef, options: &mut Options) -> Result<Dialect> {
     let quote = options.quote;
-    let top = top_of(file, options, TOP_BYTES)?;
+    let mut top = top_of(file, options, TOP_BYTES)?;
+    if file.size > TOP_BYTES && memchr::memchr2_iter(b'\n', b'\r', &top).nth(3).is_none() {
+        top = top_of(file, options, 256 * TOP_BYTES)?;
+    }
     let mut given = options.separator;
     if let [b's', b'e', b'p', b'=', separator @ ..0x80, b'\r' | b'\n', ..] =
         top.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&top)
@@ -141,6 +157,13 @@ pub fn dialect(file: &FileRef, options: &mut Options) -> Result<Dialect> {
     // Bytes that do not decode are the real fault, which reading will report.
     if simdutf8::basic::from_utf8(&top).is_err() && top.contains(&0) {
         return Ok(Dialect { separator: given.unwrap_or(b','), quote });
+    }
+
+    if options.encoding.is_none() && top.len() > 3 && 3 * memchr::memchr_iter(0, &top).count() > top.len() {
+        let place = Box::new(Input::new(file, 0..file.size, options).locate(0));
+        let problem =
+            "many bytes are zero, as in UTF-16; pass encoding=\"utf-16-le\" or \"utf-16-be\"".into();
+        return Err(Error::Malformed { place, problem });
     }
 
     let above = if let Header::Row(row) = options.header { row } else { 0 };
@@ -156,7 +179,13 @@ pub fn dialect(file: &FileRef, options: &mut Options) -> Result<Dialect> {
         Err(Error::Malformed { place, problem })
     };
 
-    let chosen = match choose(&first, &rivals, options.header != Header::Absent) {
+    let mut as_named = std::iter::once(&first)
+        .chain(&rivals)
+        .filter(|reading| reading.is_even() && Some(reading.width()) == options.width);
+    let only_as_named = as_named.next().filter(|_| as_named.next().is_none());
+    let chosen = match only_as_named
+        .map_or_else(|| choose(&first, &rivals, options.header != Header::Absent), Ok)
+    {
         Ok(chosen) => chosen,
         Err([one, other]) => {
             let (one, other) = (char::from(one), char::from(other));
@@ -188,7 +217,7 @@ fn choose<'a>(commas: &'a Reading, rivals: &'a [Reading], has_header: bool) -> R
     let mut even = rivals.iter().filter(|rival| rival.is_even());
     if commas.is_even() {
         let is_serious = |rival: &&Reading| {
-            has_header && rival.width() >= commas.width()
+            has_header && (rival.separator != b'|' || rival.width() >= commas.width())
                 || rival.lines.len() > 1 && rival.has_only_decimal_commas(has_header)
         };
         return even.find(is_serious).map_or(Ok(commas), |rival| Err([b',', rival.separator]));

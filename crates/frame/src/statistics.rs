@@ -72,9 +72,32 @@ impl Frame {
 
     /// A column as a category, whose categories are its sorted distinct values.
     pub fn categorize(&self, name: Arc<str>, column: Expr) -> Result<Expr> {
-        let distinct =
-            stages::aggregate(&self.rows, vec![column.clone()], Vec::new(), Grouping::default(), vec![name])?;
+        let distinct = stages::aggregate(
+            &self.rows,
+            vec![column.clone()],
+            Vec::new(),
+            Grouping::default(),
+            0,
+            vec![name],
+        )?;
         Expr::call("categorize", [column, Expr::broadcast(&distinct, 0, true)])
+    }
+
+    /// A column with one dtype in all batches, for a step that shows whether a number is an integer. If the
+    /// dtype depends on the values, that takes one more pass.
+    pub fn uniform(&self, column: Expr) -> Result<Expr> {
+        if column.is_scalar()
+            || !matches!(column.dtype()?, Kind::Number(numeric) if !numeric.is_float())
+            || !column.may_widen(&|_| false)?
+        {
+            return Ok(column);
+        }
+        let has_floats = self.reduce(&[(
+            "is_float".into(),
+            Expr::call("is_float", [column.clone()])?,
+            Statistic::new("any"),
+        )])?;
+        Expr::call("float_if", [vec![column], has_floats].concat())
     }
 
     /// pandas' `describe` of every column, with these labelled quantiles.
@@ -161,6 +184,9 @@ struct Recipe {
 /// A stage, and a column of it.
 type Place = (usize, usize);
 
+/// Parts that one stage computes. If they have it to themselves: their statistic and their column.
+type Together<'a> = (&'a str, Option<&'a Expr>, Vec<&'a Request>);
+
 enum Least {
     Part(usize),
     Number(i64),
@@ -242,7 +268,7 @@ impl<'a> Parts<'a> {
         let Self { frame, keys, grouping, parts } = self;
         let (key_names, keys): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
         // Counting distinct values takes stages of its own, and so do the quantiles of a whole column.
-        let mut batches: Vec<(&str, Option<&Expr>, Vec<&Request>)> = Vec::new();
+        let mut batches: Vec<Together<'_>> = Vec::new();
         let mut places = Vec::new();
         for part @ (_, column, statistic) in &parts {
             let is_apart = statistic.name == "nunique" || statistic.name == "quantile" && keys.is_empty();
@@ -260,20 +286,26 @@ impl<'a> Parts<'a> {
         if batches.is_empty() {
             batches.push(("", None, Vec::new()));
         }
-        let stage = |(kind, column, parts): (&str, Option<&Expr>, Vec<&Request>)| {
+        let fractions = |parts: &[&Request]| parts.iter().map(|part| part.2.parameter).collect::<Vec<_>>();
+        let pilot = |(kind, column, parts): &Together<'_>| match column.filter(|_| *kind == "quantile") {
+            Some(column) => stages::pilot(&frame.rows, column, &fractions(parts)),
+            None => Ok(None),
+        };
+        let pilots = batches.iter().map(pilot).collect::<Result<Vec<_>>>()?;
+        // The other statistics wait for the pilots too, so that one pass serves all.
+        let least_rank = pilots.iter().flatten().map(Expr::rank).max().unwrap_or(0);
+        let stage = |((kind, column, parts), brackets): (Together<'_>, Option<Expr>)| {
             let names: Vec<_> =
                 key_names.iter().cloned().chain(parts.iter().map(|part| part.0.clone())).collect();
             match (kind, column) {
-                ("quantile", Some(column)) => stages::quantiles(
-                    &frame.rows,
-                    column.clone(),
-                    parts.iter().map(|part| part.2.parameter).collect(),
-                    names,
-                ),
+                ("quantile", Some(column)) => {
+                    stages::quantiles(&frame.rows, column.clone(), fractions(&parts), brackets, names)
+                }
                 (_, Some(column)) => {
                     let by = keys.iter().chain([column]).cloned().collect();
                     let by_names = key_names.iter().cloned().chain(["<value>".into()]).collect();
-                    let distinct = stages::aggregate(&frame.rows, by, Vec::new(), UNORDERED, by_names)?;
+                    let distinct =
+                        stages::aggregate(&frame.rows, by, Vec::new(), UNORDERED, least_rank, by_names)?;
                     let mut keys = distinct.columns();
                     let value = keys.pop().ok_or_else(|| Error::bug("no values"))?;
                     let count = |part: &&Request| {
@@ -282,14 +314,14 @@ impl<'a> Parts<'a> {
                             Statistic::new(if part.2.parameter == 0.0 { "count" } else { "size" }),
                         )
                     };
-                    stages::aggregate(&distinct, keys, parts.iter().map(count).collect(), grouping, names)
+                    stages::aggregate(&distinct, keys, parts.iter().map(count).collect(), grouping, 0, names)
                 }
                 (_, None) => {
                     let items = parts.iter().map(|part| (part.1.clone(), part.2.clone())).collect();
-                    stages::aggregate(&frame.rows, keys.clone(), items, grouping, names)
+                    stages::aggregate(&frame.rows, keys.clone(), items, grouping, least_rank, names)
                 }
             }
         };
-        Ok((batches.into_iter().map(stage).collect::<Result<_>>()?, places))
+        Ok((batches.into_iter().zip(pilots).map(stage).collect::<Result<_>>()?, places))
     }
 }

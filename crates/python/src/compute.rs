@@ -68,3 +68,9 @@ pub fn task_events() -> Vec<EventFields> {
     };
     events::recent().into_iter().map(fields).collect()
 }
+
+/// Whether any thread of the pool is at work, as it may still be after a run has failed.
+#[pyfunction]
+pub fn tasks_are_running() -> bool {
+    shoal::runtime::has_busy_threads()
+}

@@ -7,8 +7,8 @@ use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
 use shoal::core::{Error, Role};
 use shoal::frame::column::{ColumnExt, Kind};
 use shoal::frame::{
-    self, Alignment, Function, Generated, Grouping, Order, PartitionCall, Request, Sampling, Statistic,
-    Timeseries,
+    self, Alignment, Function, Generated, Grouping, JoinKind, Order, Ordering, PartitionCall, Request,
+    Sampling, Statistic, Timeseries,
 };
 
 use crate::columns::Table;
@@ -312,6 +312,48 @@ impl Frame {
         Ok(Self(frame::Frame::timeseries(Timeseries { start, step, bounds, columns, seed })?))
     }
 
+    fn shuffle(&self, keys: Vec<Expr>, npartitions: usize) -> Result<Self> {
+        Ok(Self(self.0.shuffle(exprs(keys), npartitions)?))
+    }
+
+    fn sort(
+        &self,
+        keys: Vec<(Expr, bool)>,
+        nulls_first: bool,
+        npartitions: usize,
+        bounds: Option<&Table>,
+    ) -> Result<Self> {
+        let (keys, descending) = keys.into_iter().unzip();
+        Ok(Self(self.0.sort(
+            exprs(keys),
+            Ordering { descending, nulls_first },
+            npartitions,
+            bounds.map(Table::share),
+        )?))
+    }
+
+    fn sort_bounds(&self, keys: Vec<(Expr, bool)>, nulls_first: bool, npartitions: usize) -> Result<Plan> {
+        let (keys, descending) = keys.into_iter().unzip();
+        Ok(Plan(self.0.sort_bounds(exprs(keys), Ordering { descending, nulls_first }, npartitions)?))
+    }
+
+    fn join(&self, right: &Self, left_keys: Vec<Expr>, right_keys: Vec<Expr>, how: &str) -> Result<Self> {
+        let kind = match how {
+            "inner" => JoinKind::Inner,
+            "left" => JoinKind::Left,
+            "right" => JoinKind::Right,
+            "outer" => JoinKind::Outer,
+            "leftsemi" => JoinKind::Semi,
+            "leftanti" => JoinKind::Anti,
+            _ => return Err(Error::InvalidArgument(format!("{how:?} is not a kind of join")).into()),
+        };
+        Ok(Self(self.0.join(&right.0, exprs(left_keys), exprs(right_keys), kind)?))
+    }
+
+    fn carry(&self, name: &str, function: Py<PyAny>, backwards: bool) -> Result<Self> {
+        Ok(Self(self.0.carry(name, foreign(function), backwards)?))
+    }
+
     fn size(&self) -> Result<Expr> {
         Ok(Expr(self.0.size()?))
     }
@@ -333,6 +375,10 @@ impl Frame {
 
     fn value_counts(&self, dropna: bool, order: &str) -> Result<Self> {
         Ok(Self(self.0.value_counts(grouping(dropna, order)?)?))
+    }
+
+    fn uniform(&self, column: Expr) -> Result<Expr> {
+        Ok(Expr(self.0.uniform(column.0)?))
     }
 
     fn categorize(&self, name: &str, column: Expr) -> Result<Expr> {

@@ -64,7 +64,7 @@ fn call<'py>(
     for (keyword, argument) in keywords.iter().zip(arguments.split_off(arguments.len() - keywords.len())) {
         named.get_or_insert_with(|| PyDict::new(py)).set_item(keyword, argument)?;
     }
-    Ok(function.call(PyTuple::new(py, arguments)?, named.as_ref())?)
+    Ok(crate::shutdown::call(function, &PyTuple::new(py, arguments)?, named.as_ref())?)
 }
 
 fn attached<T>(work: impl FnOnce(Python<'_>) -> Result<T>) -> shoal::core::Result<T> {

@@ -8,6 +8,7 @@ mod error;
 mod frame;
 mod host;
 mod parquet;
+mod shutdown;
 mod task;
 mod write;
 
@@ -22,7 +23,7 @@ mod _engine {
     #[pymodule_export]
     use crate::columns::Table;
     #[pymodule_export]
-    use crate::compute::{Executor, Plan, task_events};
+    use crate::compute::{Executor, Plan, task_events, tasks_are_running};
     #[pymodule_export]
     use crate::csv::CsvFiles;
     #[pymodule_export]

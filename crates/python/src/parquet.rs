@@ -34,6 +34,11 @@ impl ParquetFiles {
         self.0.rows()
     }
 
+    #[getter]
+    fn has_one_schema(&self) -> bool {
+        self.0.has_one_schema()
+    }
+
     /// The schema of all files, as an Arrow IPC stream.
     #[getter]
     fn schema(&self) -> Result<Vec<u8>> {

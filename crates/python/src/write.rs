@@ -44,7 +44,12 @@ pub struct Write {
 impl Write {
     #[new]
     fn new(target: PathBuf, parts: Option<(String, Vec<String>, bool)>, mode: &str) -> Result<Self> {
-        let parts = parts.map(|(prefix, suffixes, is_numbered)| PartNames { prefix, suffixes, is_numbered });
+        let parts = parts.map(|(prefix, suffixes, is_numbered)| PartNames {
+            prefix,
+            suffixes,
+            is_numbered,
+            is_recursive: !is_numbered,
+        });
         let mode = match mode {
             "overwrite" => Mode::Overwrite,
             "append" => Mode::Append,
@@ -58,6 +63,12 @@ impl Write {
     #[getter]
     fn commit(&self) -> Result<Vec<u8>> {
         Ok(wire::encode(&self.commit)?.bytes)
+    }
+
+    /// Where the tasks write.
+    #[getter]
+    fn staging(&self) -> &std::ffi::OsStr {
+        self.commit.staging.as_os_str()
     }
 
     fn plan(

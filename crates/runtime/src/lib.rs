@@ -6,10 +6,12 @@ mod machine;
 mod pool;
 mod run;
 mod slots;
+mod store;
 
 use shoal_core::{Executor, Graph, Port, Result, Value};
 
 pub use machine::{cores, default_memory_limit};
+pub use pool::has_busy_threads;
 
 /// Runs graphs on this process's threads.
 #[derive(Clone, Copy, Debug, Default)]

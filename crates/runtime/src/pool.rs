@@ -32,12 +32,18 @@ pub fn thread_number() -> u32 {
     NUMBER.get()
 }
 
+/// Whether any thread of the pool is at work.
+pub fn has_busy_threads() -> bool {
+    let pool = POOL.lock();
+    pool.process == std::process::id() && pool.idle.len() < pool.started as usize
+}
+
 /// Runs a job on the thread that went idle last, or on a new one.
 pub fn spawn(mut job: Job) -> io::Result<()> {
     let mut pool = POOL.lock();
     let process = std::process::id();
     if pool.process != process {
-        pool.process = process;
+        (pool.process, pool.started) = (process, 0);
         std::mem::forget(std::mem::take(&mut pool.idle));
     }
     while let Some(idle) = pool.idle.pop() {
@@ -50,7 +56,7 @@ pub fn spawn(mut job: Job) -> io::Result<()> {
     let number = pool.started;
     drop(pool);
     let builder = std::thread::Builder::new().name(format!("shoal-{number}")).stack_size(STACK_BYTES);
-    builder.spawn(move || serve(number, job)).map(drop)
+    builder.spawn(move || serve(number, job)).map(drop).inspect_err(|_| POOL.lock().started -= 1)
 }
 
 fn serve(number: u32, first: Job) {

@@ -19,6 +19,7 @@ use crate::events::{self, TaskEvent};
 use crate::growth::{Growth, Level, Reading};
 use crate::machine::{Gauge, cores, default_memory_limit};
 use crate::slots::Slots;
+use crate::store::{SpillFile, Store, Stored};
 use crate::{Threads, Width, pool};
 
 /// How often the caller looks for an interrupt and reconsiders the width.
@@ -37,6 +38,7 @@ struct Run {
     outer: Option<Arc<Run>>,
     slots: Arc<Slots>,
     is_stopped: AtomicBool,
+    spill_file: SpillFile,
     state: Mutex<State>,
     /// Wakes the caller when the run ends, or when it could work.
     caller: Condvar,
@@ -44,7 +46,7 @@ struct Run {
 
 struct State {
     scheduler: Scheduler,
-    values: Vec<Option<Value>>,
+    values: Store,
     error: Option<Error>,
     growth: Growth,
     /// Workers on their way in, each of which will take a ready task.
@@ -56,7 +58,7 @@ struct State {
 struct Job {
     task: TaskId,
     kernel: Arc<dyn Kernel>,
-    inputs: Vec<Value>,
+    inputs: Vec<Stored>,
     level: Level,
 }
 
@@ -74,7 +76,7 @@ pub fn run(threads: Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value
         || !graph.tasks.iter().any(|task| task.kernel.runs_in_host());
     let mut scheduler = Scheduler::new(graph, targets);
     drop(scheduler.take_retired());
-    let values = vec![None; scheduler.ports()];
+    let values = Store::new(scheduler.ports(), threads.memory_limit);
     let state = State {
         scheduler,
         values,
@@ -89,6 +91,7 @@ pub fn run(threads: Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value
         slots: Arc::new(Slots::new(width, outer.as_ref().map(|outer| outer.slots.clone()))),
         outer,
         is_stopped: AtomicBool::new(false),
+        spill_file: SpillFile::default(),
         state: Mutex::new(state),
         caller: Condvar::new(),
     });
@@ -104,7 +107,7 @@ pub fn run(threads: Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value
     let unfinished = std::mem::take(&mut state.scheduler);
     drop(state);
     drop(unfinished);
-    let value = |port: &Port| values[port.0 as usize].clone().ok_or(Error::Cancelled);
+    let value = |port: &Port| values.get(*port).ok_or(Error::Cancelled)?.load();
     error.map_or_else(|| targets.iter().map(value).collect(), Err)
 }
 
@@ -281,8 +284,7 @@ impl<'a> Worker<'a> {
         let Assignment { task, kernel } = state.scheduler.assign()?;
         let State { scheduler, values, .. } = state;
         let inputs = scheduler.inputs(task).filter_map(|input| {
-            let value = &mut values[input.port.0 as usize];
-            if input.is_last_use { value.take() } else { value.clone() }
+            if input.is_last_use { values.take(input.port) } else { values.get(input.port) }
         });
         let job = Job { task, kernel, inputs: inputs.collect(), level: state.growth.level() };
         self.run.recruit(state);
@@ -290,12 +292,12 @@ impl<'a> Worker<'a> {
     }
 
     /// Runs one task, reports it, and claims the next.
-    fn execute(&self, job: Job, garbage: &mut Vec<Value>) -> (Option<Job>, Duration) {
+    fn execute(&self, job: Job, garbage: &mut Vec<Stored>) -> (Option<Job>, Duration) {
         let Job { task, kernel, inputs, level } = job;
         let start = Instant::now();
-        let outcome = catch_unwind(AssertUnwindSafe(|| match self.run.serialize {
-            false => kernel.run(inputs, self),
-            true => self.run_serialized(&*kernel, &inputs),
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let inputs = inputs.into_iter().map(Stored::load).collect::<Result<Vec<_>>>()?;
+            if self.run.serialize { self.run_serialized(&*kernel, &inputs) } else { kernel.run(inputs, self) }
         }));
         let outcome = outcome.unwrap_or_else(|panic| Err(panic_error(&*panic)));
         let duration = start.elapsed();
@@ -319,10 +321,26 @@ impl<'a> Worker<'a> {
         state.record(task, outcome, garbage);
         let retired = state.scheduler.take_retired();
         let next = self.claim(&mut state);
+        let excess = state.values.next_to_spill();
         drop(state);
         garbage.clear();
         drop(retired);
+        self.spill(excess);
         (next, duration)
+    }
+
+    /// Writes values out until those in memory fit the budget. The worker starts nothing new meanwhile.
+    fn spill(&self, mut excess: Option<(Port, Value)>) {
+        while let Some((port, value)) = excess {
+            let Ok(spilled) = self.run.spill_file.write(&value).map_err(|error| self.run.fail(error)) else {
+                return;
+            };
+            let mut state = self.run.state.lock();
+            let replaced = state.values.mark_spilled(port, spilled);
+            excess = state.values.next_to_spill();
+            drop(state);
+            drop(replaced);
+        }
     }
 
     fn run_serialized(&self, kernel: &dyn Kernel, inputs: &[Value]) -> Result<Outcome> {
@@ -343,21 +361,21 @@ impl Context for Worker<'_> {
 }
 
 impl State {
-    fn record(&mut self, task: TaskId, outcome: Outcome, garbage: &mut Vec<Value>) {
+    fn record(&mut self, task: TaskId, outcome: Outcome, garbage: &mut Vec<Stored>) {
         match outcome {
             Outcome::One(value) => self.fill(task, [value]),
             Outcome::Many(values) => self.fill(task, values),
             Outcome::Grow(graph, results) => {
                 self.scheduler.grew(task, *graph, &results);
-                self.values.resize(self.scheduler.ports(), None);
+                self.values.grow(self.scheduler.ports());
             }
         }
-        garbage.extend(self.scheduler.take_released().filter_map(|port| self.values[port.0 as usize].take()));
+        garbage.extend(self.scheduler.take_released().filter_map(|port| self.values.take(port)));
     }
 
     fn fill(&mut self, task: TaskId, values: impl IntoIterator<Item = Value>) {
         for (port, value) in self.scheduler.outputs(task).zip(values) {
-            self.values[port.0 as usize] = Some(value);
+            self.values.put(port, value);
         }
         self.scheduler.finished(task);
     }

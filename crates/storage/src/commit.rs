@@ -34,6 +34,8 @@ pub struct PartNames {
     pub suffixes: Vec<String>,
     /// There are only digits in between.
     pub is_numbered: bool,
+    /// A reader looks for them in every folder below, too.
+    pub is_recursive: bool,
 }
 
 impl PartNames {
@@ -91,6 +93,10 @@ impl Contents {
                 match is_folder {
                     true if name.starts_with(STAGING_PREFIX) => {}
                     true if name.contains('=') => unread.push(path),
+                    true if names.is_recursive && !name.starts_with(['.', '_']) => {
+                        contents.others.push(path.clone());
+                        unread.push(path);
+                    }
                     false if names.matches(&path) => contents.parts.push(path),
                     false if COMPANIONS.contains(&&*name) || name.ends_with(".crc") => {
                         contents.companions.push(path)

@@ -34,6 +34,8 @@ def cast(frame: Frame, name: str, column: Expr, dtype: Any) -> Expr:
         finest = Expr.call("precision", [column], _precision)
         (precision,) = frame.reduce([(name, finest, Statistic("max"))])
         return Expr.call("cast", [column, precision], functools.partial(_written, dtype))
+    if dtype.kind in "OSU":
+        column = frame.uniform(column)
     if isinstance(dtype, np.dtype) and dtype.kind in "SUV":
         # An empty column of these has a width, which would cut the values short.
         return Expr.call("astype", [column, literal(dtype)])

@@ -163,7 +163,8 @@ class Collection(Lazy):
         """One `Delayed` for each partition. Whether the graph is optimised is up to `compute`."""
         if not optimize_graph:
             raise NotImplementedError("pass optimize_graph=False to compute(), not to to_delayed()")
-        return [to_task(plan, self._layout.to_pandas, self._layout) for plan in self._frame.partition_plans()]
+        labels = tokenize(self._layout)
+        return [to_task(plan, self._layout.to_pandas, labels) for plan in self._frame.partition_plans()]
 
     def explain(self) -> None:
         """Print the optimised plan, each step above its inputs. `[pandas]` marks a delegated step."""

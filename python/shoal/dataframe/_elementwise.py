@@ -12,7 +12,10 @@ from shoal._engine import Expr, Frame
 from shoal.base import Lazy
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, checked, wrap
+from shoal.dataframe._results import Tasks, boxes
 from shoal.dataframe._scalar import Scalar
+from shoal.dataframe._statistics import Statistic
+from shoal.delayed import Delayed
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
@@ -53,6 +56,9 @@ def _have_same_labels(one: Any, other: Any) -> bool:
 def scalar_expr(value: object) -> Expr:
     if isinstance(value, Scalar):
         return value._expr
+    if isinstance(value, Delayed):
+        frame = boxes(Tasks("scalar", [value]))
+        return frame.reduce([("delayed", frame.column(0), Statistic("first"))])[0]
     if isinstance(value, Lazy):
         raise TypeError(f"a {type(value).__name__} cannot stand for one value here; compute it first")
     return literal(value)
@@ -61,7 +67,7 @@ def scalar_expr(value: object) -> Expr:
 def as_lazy(value: Any) -> Any:
     """A pandas object as a lazy one, an index as a series, and anything else as it is."""
     if _form(value):
-        return value.to_series() if _form(value) == "index" else value
+        return value._by_row() if _form(value) == "index" else value
     if isinstance(value, (pd.Series, pd.DataFrame)):
         from shoal.dataframe.io.memory import from_pandas
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import codecs
+import datetime
+import numbers
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -87,6 +89,23 @@ def integer_objects(column: Table) -> Table:
 
 def factorize(column: Table) -> Table:
     return table_of(pd.Series(only_column(column).factorize()[0]))
+
+
+def spelling(column: Table) -> Table:
+    """Text that is the same for equal objects, in every process, for the engine to hash."""
+    values = only_column(column)
+    return table_of(pd.Series([*map(_spelling, values)], dtype="str").mask(values.isna()))
+
+
+def _spelling(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, tuple):
+        return ",".join(map(_spelling, value))
+    if isinstance(value, (numbers.Number, np.bool_)):
+        return str(hash(value))
+    # Other hashes are salted in each process. These are plain data, or else all go to one partition.
+    return str(value) if isinstance(value, bytes) or type(value) is datetime.date else ""
 
 
 def ranks(column: Table) -> Table:

@@ -41,13 +41,17 @@ _TIME_FIELDS = (
 
 def _as_index(series: Any) -> Index:
     frame = series._frame.with_index([series._expr]).select([], [])
-    return wrap(frame, Layout("index", None, series.name, (series.name,)))
+    index = wrap(frame, Layout("index", None, series.name, (series.name,)))
+    index._derived_from = series
+    return index
 
 
 class Index(Operators, TrueDivisions, Partitioned, Collection, form="index"):
     """A lazy pandas Index."""
 
     ndim = 1
+    # An index made from another, such as `index.hour`, lines up with the rows by their old labels.
+    _derived_from: Any = None
     map_partitions, reduction = UserFunctions.map_partitions, UserFunctions.reduction
 
     @property
@@ -79,6 +83,9 @@ class Index(Operators, TrueDivisions, Partitioned, Collection, form="index"):
 
     def __iter__(self) -> Iterator[Any]:
         return (label for partition in self._each_partition() for label in partition)
+
+    def _by_row(self) -> Any:
+        return self.to_series() if self._derived_from is None else self._derived_from
 
     def to_series(self, name: Hashable = None) -> Any:
         """A series whose values are its labels."""
@@ -116,18 +123,18 @@ class Index(Operators, TrueDivisions, Partitioned, Collection, form="index"):
 
 def _through_series(name: str, finish: Callable[[Any], Any] | None) -> Callable[..., Any]:
     def method(self: Index, /, *args: Any, **kwargs: Any) -> Any:
-        result = getattr(self.to_series(), name)(*args, **kwargs)
+        result = getattr(self._by_row(), name)(*args, **kwargs)
         return finish(result) if finish else result
 
     return method
 
 
 def _attribute(name: str) -> property:
-    return property(lambda index: getattr(index.to_series(), name), doc=f"`Series.{name}` of the labels.")
+    return property(lambda index: getattr(index._by_row(), name), doc=f"`Series.{name}` of the labels.")
 
 
 def _time_field(name: str) -> property:
-    return property(lambda index: _as_index(getattr(index.to_series().dt, name)), doc=f"Each time's {name}.")
+    return property(lambda index: _as_index(getattr(index._by_row().dt, name)), doc=f"Each time's {name}.")
 
 
 for _name in _GIVE_WHAT_A_SERIES_GIVES:

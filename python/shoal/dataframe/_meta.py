@@ -78,6 +78,8 @@ class Conform:
 
     meta: Pandas
     takes_scalars: bool
+    is_declared: bool = False
+    """The user gave `meta`, so a column of another sort is a mistake."""
 
     def __call__(self, number: int, data: Any) -> Table:
         meta = self.meta
@@ -98,7 +100,14 @@ class Conform:
             )
         if isinstance(data, pd.DataFrame) and not data.columns.equals(meta.columns):
             data = self._in_order(number, data)
-        return to_table(self._with_typed_blanks(data))
+        data = self._with_typed_blanks(data)
+        if self.is_declared and not isinstance(data, pd.Index):
+            for own, like in zip(columns_of(data), columns_of(meta), strict=True):
+                if len({_sort_of(own.dtype), _sort_of(like.dtype)} - {None}) > 1:
+                    raise ValueError(
+                        f"the column {like.name!r} of partition {number} holds {own.dtype}, but meta says {like.dtype}"
+                    )
+        return to_table(data)
 
     def _in_order(self, number: int, data: pd.DataFrame) -> pd.DataFrame:
         own, declared = data.columns, self.meta.columns
@@ -127,6 +136,13 @@ class Conform:
                     data = data.copy(deep=False)
                     data.isetitem(position, _typed_blank(data.iloc[:, position], declared))
         return data
+
+
+def _sort_of(dtype: Any) -> str | None:
+    """Numbers, text or a kind of time. Objects and categories may hold any of them."""
+    if isinstance(dtype, pd.StringDtype):
+        return "text"
+    return "number" if dtype.kind in "biufc" else dtype.kind if dtype.kind in "mM" else None
 
 
 def _typed_blank(column: pd.Series, dtype: Any) -> pd.Series:

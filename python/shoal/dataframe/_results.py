@@ -138,7 +138,8 @@ class Results:
         return Undecided(self) if meta is None else self._build(meta, self.layout_of(meta), {})
 
     def _build(self, meta: Pandas, layout: Layout, kept: Mapping[int, Any]) -> Any:
-        output = Output(Conform(meta, self.takes_scalars), to_table(meta), layout.levels, layout.table_names)
+        conform = Conform(meta, self.takes_scalars, is_declared=not kept)
+        output = Output(conform, to_table(meta), layout.levels, layout.table_names)
         return wrap(self.source.frame(output, kept), layout)
 
     def _learn(self, results: Sequence[Any]) -> tuple[Pandas, Layout]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from shoal._engine import Expr, Frame, Table, Task
 from shoal._executor import get_executor
 from shoal.base import Lazy
+from shoal.dataframe._casts import cast
 from shoal.dataframe._convert import only_column
 from shoal.dataframe._core import to_task
 from shoal.dataframe._operators import Operators
@@ -54,6 +55,14 @@ class Scalar(Operators, Lazy):
         """The value's dtype."""
         Frame.of_scalar(self._expr).settle(get_executor())
         return only_column(self._expr.meta()).dtype
+
+    def round(self, decimals: int = 0) -> Scalar:
+        """The value, rounded half to even."""
+        return self._operate("round", self, decimals)
+
+    def astype(self, dtype: Any) -> Scalar:
+        """The value in another dtype."""
+        return Scalar(cast(Frame.of_scalar(self._expr), "<scalar>", self._expr, dtype))
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a lazy scalar is neither true nor false until it is computed")

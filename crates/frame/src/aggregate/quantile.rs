@@ -8,6 +8,7 @@ use arrow_array::{ArrayRef, Float64Array, LargeListArray};
 use arrow_buffer::{OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, Field};
 use multiversion::multiversion;
+use serde::{Deserialize, Serialize};
 use shoal_core::{Column, Result};
 
 pub use super::moments::{answer, as_floats};
@@ -45,7 +46,85 @@ fn of_values(values: &mut [f64], fraction: f64) -> f64 {
     interpolate(low, values[lower + 1..].iter().copied().reduce(f64::min).unwrap_or(low), along)
 }
 
-/// The values between two bounds that a sample puts around a quantile.
+/// For each of some quantiles, the values between two bounds that a sample puts around it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Brackets {
+    /// How many values have gone by, apart from NaN.
+    count: usize,
+    each: Vec<Bracket>,
+}
+
+impl Brackets {
+    /// A low and a high bound for each fraction. The values within one cluster of the sample may be
+    /// alike, as neighbouring rows often are, so the margin comes from how much the clusters differ.
+    pub fn bounds(clusters: &[ScalarBuffer<f64>], fractions: &[f64]) -> Vec<f64> {
+        let mut sample = numbers_in(clusters);
+        let count = sample.len() as f64;
+        let mut at = |fraction: f64| {
+            (0.0..count)
+                .contains(&(fraction * count))
+                .then(|| select(&mut sample, (fraction * count) as usize))
+        };
+        let around = |&fraction: &f64| {
+            let middle = at(fraction).unwrap_or(f64::INFINITY);
+            let below = |cluster: &[f64]| cluster.iter().filter(|&&value| value <= middle).count() as f64;
+            let share = clusters.iter().map(|cluster| below(cluster)).sum::<f64>() / count;
+            let squares: f64 = clusters
+                .iter()
+                .map(|cluster| (below(cluster) - share * count_numbers(cluster) as f64).powi(2))
+                .sum();
+            // Four standard errors, and never less than those of independent values.
+            let margin = 4.0 * squares.max(count / 4.0).sqrt() / count;
+            [
+                at(fraction - margin).unwrap_or(f64::NEG_INFINITY),
+                at(fraction + margin).unwrap_or(f64::INFINITY),
+            ]
+        };
+        fractions.iter().flat_map(around).collect()
+    }
+
+    pub fn new(bounds: &[f64]) -> Self {
+        let bracket = |&[low, high]: &[f64; 2]| Bracket { low, high, counts: [0; 3], between: Vec::new() };
+        Self { count: 0, each: bounds.as_chunks().0.iter().map(bracket).collect() }
+    }
+
+    pub fn add(&mut self, values: &[f64]) {
+        let mut scratch = Vec::new();
+        for block in values.chunks(BLOCK) {
+            self.count += count_numbers(block);
+            self.each.iter_mut().for_each(|bracket| bracket.add(block, &mut scratch));
+        }
+    }
+
+    /// Takes in brackets with the same bounds.
+    pub fn merge(&mut self, other: Self) {
+        if self.each.is_empty() {
+            return *self = other;
+        }
+        self.count += other.count;
+        for (own, other) in self.each.iter_mut().zip(other.each) {
+            own.counts = [0, 1, 2].map(|kind| own.counts[kind] + other.counts[kind]);
+            own.between.extend(other.between);
+        }
+    }
+
+    /// The quantiles, unless one lies outside its bracket.
+    pub fn quantiles(&mut self, fractions: &[f64]) -> Option<Vec<f64>> {
+        let quantile = |(bracket, &fraction): (&mut Bracket, &f64)| {
+            let Some((lower, upper, along)) = (self.count > 0).then(|| ranks(self.count, fraction)) else {
+                return Some(f64::NAN);
+            };
+            Some(interpolate(bracket.value_of(lower)?, bracket.value_of(upper)?, along))
+        };
+        self.each.iter_mut().zip(fractions).map(quantile).collect()
+    }
+}
+
+fn numbers_in(chunks: &[ScalarBuffer<f64>]) -> Vec<f64> {
+    chunks.iter().flat_map(|chunk| chunk.iter().copied()).filter(|value| !value.is_nan()).collect()
+}
+
+#[derive(Serialize, Deserialize)]
 struct Bracket {
     low: f64,
     high: f64,
@@ -55,16 +134,6 @@ struct Bracket {
 }
 
 impl Bracket {
-    fn around(sorted_sample: &[f64], fraction: f64) -> Self {
-        // The sample's rank of a quantile has a standard deviation of at most half its root.
-        let margin = 2.0 * (sorted_sample.len() as f64).sqrt();
-        let at = |shift: f64| {
-            sorted_sample.get((fraction * sorted_sample.len() as f64 + shift) as isize as usize).copied()
-        };
-        let (low, high) = (at(-margin).unwrap_or(f64::NEG_INFINITY), at(margin).unwrap_or(f64::INFINITY));
-        Self { low, high, counts: [0; 3], between: Vec::new() }
-    }
-
     fn add(&mut self, values: &[f64], inside: &mut Vec<f64>) {
         inside.clear();
         let below = split(values, self.low, self.high, inside);
@@ -106,36 +175,17 @@ fn split(values: &[f64], low: f64, high: f64, inside: &mut Vec<f64>) -> usize {
 
 /// Quantiles of the values in `chunks` that are not NaN, without gathering the values.
 pub fn of_chunks(chunks: &[ScalarBuffer<f64>], fractions: &[f64]) -> Vec<f64> {
-    let all = || {
-        chunks
-            .iter()
-            .flat_map(|chunk| chunk.iter().copied())
-            .filter(|value| !value.is_nan())
-            .collect::<Vec<_>>()
-    };
     let rows: usize = chunks.iter().map(|chunk| chunk.len()).sum();
-    if rows < FEW || fractions.len() > 16 {
-        let mut values = all();
-        return fractions.iter().map(|&fraction| of_values(&mut values, fraction)).collect();
-    }
-    let mut sample = sample_of(chunks, rows / SAMPLE);
-    sample.sort_unstable_by(f64::total_cmp);
-    let mut brackets: Vec<_> = fractions.iter().map(|&fraction| Bracket::around(&sample, fraction)).collect();
-    let (mut count, mut scratch) = (0, Vec::new());
-    for block in chunks.iter().flat_map(|chunk| chunk.chunks(BLOCK)) {
-        count += count_numbers(block);
-        brackets.iter_mut().for_each(|bracket| bracket.add(block, &mut scratch));
-    }
-    let mut gathered = None;
-    let answer = |(bracket, &fraction): (&mut Bracket, &f64)| {
-        let (lower, upper, along) = ranks(count.max(1), fraction);
-        match bracket.value_of(lower).zip(bracket.value_of(upper)) {
-            Some((low, high)) => interpolate(low, high, along),
-            // The sample misled, so do without it.
-            None => of_values(gathered.get_or_insert_with(all), fraction),
+    if rows >= FEW && fractions.len() <= 16 {
+        let mut brackets =
+            Brackets::new(&Brackets::bounds(&[sample_of(chunks, rows / SAMPLE).into()], fractions));
+        chunks.iter().for_each(|chunk| brackets.add(chunk));
+        if let Some(quantiles) = brackets.quantiles(fractions) {
+            return quantiles;
         }
-    };
-    brackets.iter_mut().zip(fractions).map(answer).collect()
+    }
+    let mut values = numbers_in(chunks);
+    fractions.iter().map(|&fraction| of_values(&mut values, fraction)).collect()
 }
 
 /// About one value in `step`, at uneven distances so that a period in the data does not show.

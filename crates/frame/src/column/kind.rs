@@ -63,9 +63,6 @@ pub trait ColumnExt {
 
     /// Which rows are not missing, by pandas' `notna`, unless all are.
     fn validity(&self) -> Result<Option<NullBuffer>>;
-
-    /// Roughly the bytes that its rows take.
-    fn size(&self) -> usize;
 }
 
 impl ColumnExt for Column {
@@ -131,15 +128,6 @@ impl ColumnExt for Column {
             },
         };
         Ok(nulls.filter(|nulls| nulls.null_count() > 0))
-    }
-
-    fn size(&self) -> usize {
-        match self {
-            Self::Range(_) => 0,
-            Self::Coded(coded) => 4 * coded.codes.len(),
-            Self::Foreign(_, len) => 64 * len,
-            Self::Plain(array) | Self::Masked(array) => array.to_data().get_slice_memory_size().unwrap_or(0),
-        }
     }
 }
 

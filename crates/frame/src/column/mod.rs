@@ -5,6 +5,7 @@ mod arrow;
 mod cast;
 mod concat;
 mod groups;
+mod hash;
 mod kind;
 mod order;
 mod select;
@@ -13,8 +14,9 @@ pub use arrow::{from_arrow, to_arrow};
 pub use cast::{floats, numbers, rescale, temporal, ticks, to_numeric};
 pub use concat::{concat, concat_batches, join_columns};
 pub use groups::Groups;
+pub use hash::buckets;
 pub use kind::{ColumnExt, Kind, coded, count_numbers, with_nulls};
-pub use order::{SortKey, sort_rows};
+pub use order::{SortKey, ranges, sort_rows};
 pub use select::{filter, filter_batch, repeat, slice, slice_batch, take, take_batch, with_default_dtype};
 use shoal_core::{Batch, Column, Error, Result, Table, Value, host};
 

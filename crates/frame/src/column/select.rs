@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type};
-use arrow_array::{Array, ArrayRef, BooleanArray, Float32Array, Float64Array, Int64Array, UInt32Array};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Float32Array, Float64Array, Int64Array, UInt32Array, new_null_array,
+};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
 use arrow_select::filter::{FilterBuilder, FilterPredicate};
-use shoal_core::{Batch, Coded, Column, Numeric, Result};
+use shoal_core::{Batch, Coded, Column, Numeric, Result, Role};
 
 use super::{ColumnExt, delegate, to_numeric};
 
@@ -28,6 +30,10 @@ fn map_array(column: &Column, select: impl FnOnce(&ArrayRef) -> Result<ArrayRef>
 /// floats and booleans into objects, as in pandas.
 pub fn take(column: &Column, rows: &UInt32Array) -> Result<Column> {
     let taken = match column {
+        // Arrow would look the null positions up.
+        Column::Plain(array) if array.is_empty() => {
+            Column::Plain(new_null_array(array.data_type(), rows.len()))
+        }
         Column::Foreign(..) => {
             return delegate("take", Vec::new(), &[column, &Column::Masked(Arc::new(rows.clone()))]);
         }
@@ -38,6 +44,10 @@ pub fn take(column: &Column, rows: &UInt32Array) -> Result<Column> {
     };
     match taken {
         Column::Plain(array) if rows.null_count() > 0 => with_default_dtype(array),
+        // A few rows should not hold on to a larger dictionary.
+        Column::Coded(ref coded) if coded.role == Role::Compression && coded.values.len() > rows.len() => {
+            taken.expanded()
+        }
         taken => Ok(taken),
     }
 }

@@ -35,7 +35,8 @@ pub struct Program {
     steps: Vec<Step>,
     /// For each step, the last step that reads it.
     last_uses: Vec<usize>,
-    outputs: Vec<usize>,
+    /// Each output's step, and whether it is a list that goes whole to a sink.
+    outputs: Vec<(usize, bool)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,8 +74,10 @@ impl Program {
                 }
             });
         }
-        let outputs: Vec<usize> = exprs.into_iter().map(|expr| positions[&expr.token()]).collect();
-        outputs.iter().for_each(|&output| last_uses[output] = usize::MAX);
+        let is_list = |expr: &Expr| matches!(expr.kind(), ExprKind::Broadcast { is_list: true, .. });
+        let outputs: Vec<_> =
+            exprs.into_iter().map(|expr| (positions[&expr.token()], is_list(expr))).collect();
+        outputs.iter().for_each(|&(output, _)| last_uses[output] = usize::MAX);
         Ok(Self { steps, last_uses, outputs })
     }
 
@@ -100,8 +103,8 @@ impl Program {
             };
             values.push(value);
         }
-        let spread = |&output: &usize| match &values[output] {
-            Operand { column, is_scalar: true } if batch.rows != 1 => repeat(column, batch.rows),
+        let spread = |&(output, is_list): &(usize, bool)| match &values[output] {
+            Operand { column, is_scalar: true } if batch.rows != 1 && !is_list => repeat(column, batch.rows),
             Operand { column, .. } => Ok(column.clone()),
         };
         self.outputs.iter().map(spread).collect()

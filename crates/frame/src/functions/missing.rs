@@ -26,6 +26,9 @@ fn presence(operands: &[Operand], if_present: bool) -> Result<Option<Column>> {
 /// The first operand where the second is true, and a missing value elsewhere.
 fn missing_unless(operands: &[Operand]) -> Result<Option<Column>> {
     let [values, keep] = operands else { return Ok(None) };
+    if values.column.is_empty() {
+        return Ok(Some(values.column.clone()));
+    }
     let rows =
         keep.column.flags()?.values().iter().zip(0..).map(|(keeps, row)| keeps.then_some(row)).collect();
     take(&values.column, &rows).map(Some)

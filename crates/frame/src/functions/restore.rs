@@ -1,7 +1,8 @@
-//! Statistics are computed in 64 bits. These give one the dtype that pandas would, where the second
-//! operand has the dtype of the statistic's input.
+//! Give a result the dtype that pandas would. Statistics are computed in 64 bits, and are restored by
+//! a second operand that has the dtype of their input.
 
 use arrow_array::types::Int64Type;
+use arrow_array::{BooleanArray, Float64Array};
 use shoal_core::{Column, Numeric, Result};
 
 use super::operand::masked_like;
@@ -11,6 +12,21 @@ use crate::column::{ColumnExt, Kind, floats, numbers, temporal, to_numeric};
 pub const ROWS: &[Row] = &[
     row("restore_value", |operands| restore(operands, false)),
     row("restore_distance", |operands| restore(operands, true)),
+    row("is_float", |operands| {
+        let is_float = operands[0].kind() == Kind::Number(Numeric::F64);
+        Ok(Some(Column::plain(BooleanArray::from(vec![is_float; operands[0].column.len()]))))
+    }),
+    row("float_if", |operands| {
+        let (column, widens) = (
+            &operands[0].column,
+            operands[1].integer() == Some(1) && matches!(operands[0].kind(), Kind::Number(_)),
+        );
+        Ok(Some(if widens {
+            Column::plain(Float64Array::new(floats(column)?, None))
+        } else {
+            column.clone()
+        }))
+    }),
     row("restore_count", |operands| Ok(Some(Column::Masked(operands[0].column.array()?)))),
 ];
 

@@ -69,7 +69,7 @@ impl Demand {
         demand
     }
 
-    /// Feeds of equal rank cannot depend on each other. One with a limit stops early, so it goes alone.
+    /// Feeds of equal rank cannot depend on each other. Those with a limit share only if they stop together.
     fn share_passes(&mut self, optimize: bool) {
         let mut known = HashMap::new();
         for (position, feed) in self.feeds.iter().enumerate() {
@@ -77,7 +77,8 @@ impl Demand {
             let is_plain_join =
                 |groups: &Vec<Vec<usize>>| groups.iter().flatten().copied().eq(0..base.partitions());
             let groups = feed.rows.groups().filter(|groups| feed.keeps_partitions || !is_plain_join(groups));
-            let alone = (feed.limit.is_some() || !optimize).then_some(position);
+            let stops_at = feed.limit.map(|limit| (limit, feed.rows.token()));
+            let alone = (stops_at, (!optimize).then_some(position));
             let pass =
                 *known.entry((base.token(), feed.rank(), groups.clone(), alone)).or_insert_with(|| {
                     self.passes.push(Pass { base: base.clone(), feeds: Vec::new(), groups });

@@ -9,7 +9,7 @@ use hashbrown::HashSet;
 use parking_lot::Mutex;
 use shoal_core::{Column, Error, Result, Token};
 
-use super::Rows;
+use super::{Rows, Step};
 use crate::column::{ColumnExt, Kind, slice, to_numeric};
 use crate::functions::{Function, Operand};
 
@@ -107,18 +107,30 @@ impl Expr {
     /// row is dropped, so those must see the rows first.
     pub(crate) fn before_filter(&self, filters: usize) -> Result<Self> {
         let is_early = |part: &Self| matches!(part.kind(), ExprKind::Early(..));
-        for part in Self::parts_above([self], &is_early) {
-            if let ExprKind::Call(function, _) = part.kind()
-                && function.may_widen()
-                && !part.is_scalar()
-                && matches!(part.dtype()?, Kind::Number(numeric) if !numeric.is_float())
-            {
-                let (kind, token) =
-                    (ExprKind::Early([self.clone()], filters), self.token().derive("early", filters));
-                return Ok(Self::new(kind, token, self.0.base.clone(), self.rank(), self.depth()));
+        if let ExprKind::Column(_) = self.kind() {
+            return Ok(self.clone());
+        }
+        let (kind, token) = (ExprKind::Early([self.clone()], filters), self.token().derive("early", filters));
+        Ok(if self.may_widen(&is_early)? {
+            Self::new(kind, token, self.0.base.clone(), self.rank(), self.depth())
+        } else {
+            self.clone()
+        })
+    }
+
+    /// Whether some part, outside those that are `given`, may be integers in one batch and floats in another.
+    pub(crate) fn may_widen(&self, given: &dyn Fn(&Self) -> bool) -> Result<bool> {
+        for part in Self::parts_above([self], given) {
+            let is_by_value = match (part.kind(), part.base().map(Rows::step)) {
+                (ExprKind::Call(function, _), Some(_)) => function.may_widen(),
+                (ExprKind::Column(_), Some(Step::Stage(stage))) => stage.may_widen(),
+                _ => false,
+            };
+            if is_by_value && matches!(part.dtype()?, Kind::Number(numeric) if !numeric.is_float()) {
+                return Ok(true);
             }
         }
-        Ok(self.clone())
+        Ok(false)
     }
 
     /// Names it by what it computes.

@@ -45,6 +45,11 @@ pub trait Source: Send + Sync {
         Ok(None)
     }
 
+    /// Whether it is large and in many pieces, the first rows of which cost little to read.
+    fn is_cheap_to_sample(&self) -> bool {
+        false
+    }
+
     /// Whether its scans apply the filters of a request.
     fn filters_rows(&self) -> bool {
         false
@@ -91,6 +96,11 @@ pub trait Stage: Send + Sync {
         &[]
     }
 
+    /// Whether an output may be integers in one partition and floats in another.
+    fn may_widen(&self) -> bool {
+        false
+    }
+
     /// Whether running it twice could be seen.
     fn has_effects(&self) -> bool {
         false
@@ -113,6 +123,8 @@ pub struct Feed {
     pub renumbers: bool,
     /// No port need have more rows than this.
     pub limit: Option<usize>,
+    /// It waits for a pass of at least this rank, even if it needs nothing from an earlier one.
+    pub least_rank: u32,
 }
 
 impl Feed {
@@ -125,6 +137,7 @@ impl Feed {
             keeps_partitions: false,
             renumbers: false,
             limit: None,
+            least_rank: 0,
         }
     }
 
@@ -134,7 +147,7 @@ impl Feed {
     }
 
     pub fn rank(&self) -> u32 {
-        self.exprs.iter().map(Expr::rank).fold(self.rows.rank(), u32::max)
+        self.exprs.iter().map(Expr::rank).fold(self.rows.rank().max(self.least_rank), u32::max)
     }
 }
 
@@ -190,8 +203,9 @@ impl Rows {
         partitions: Partitions<'_>,
     ) -> Result<Self> {
         let feeds = stage.feeds(&(0..names.len()).collect::<Vec<_>>());
-        let feed_tokens =
-            |feed: &Feed| (feed.rows.token(), feed.exprs.iter().map(Expr::token).collect::<Vec<_>>());
+        let feed_tokens = |feed: &Feed| {
+            (feed.rows.token(), feed.rank(), feed.exprs.iter().map(Expr::token).collect::<Vec<_>>())
+        };
         let plan_tokens: Vec<_> = stage.plans().iter().map(|plan| plan.token()).collect();
         let token = Token::of(&(settings, feeds.iter().map(feed_tokens).collect::<Vec<_>>(), plan_tokens))?;
         let rank = feeds

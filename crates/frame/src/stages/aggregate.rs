@@ -48,19 +48,26 @@ pub enum Order {
     Descending,
 }
 
-/// The keys and then the statistics. Without keys there is exactly one row.
+/// The keys and then the statistics. Without keys there is exactly one row. It joins a pass of
+/// `least_rank` or more.
 pub fn aggregate(
     rows: &Rows,
     keys: Vec<Expr>,
     items: Vec<(Expr, Statistic)>,
     grouping: Grouping,
+    least_rank: u32,
     names: Vec<Arc<str>>,
 ) -> Result<Rows> {
     let (inputs, statistics): (Vec<_>, Vec<_>) = items.into_iter().unzip();
     let reduce = Reduce { keys: keys.len(), statistics, grouping };
     let settings = Token::of(&("aggregate", &reduce))?;
-    let stage =
-        Aggregate { rows: rows.clone(), exprs: [keys, inputs].concat(), reduce, names: names.clone() };
+    let stage = Aggregate {
+        rows: rows.clone(),
+        exprs: [keys, inputs].concat(),
+        reduce,
+        least_rank,
+        names: names.clone(),
+    };
     Rows::stage(stage, settings, names, Partitions::New(1))
 }
 
@@ -68,6 +75,7 @@ struct Aggregate {
     rows: Rows,
     exprs: Vec<Expr>,
     reduce: Reduce,
+    least_rank: u32,
     names: Vec<Arc<str>>,
 }
 
@@ -108,7 +116,10 @@ impl Stage for Aggregate {
     }
 
     fn feeds(&self, outputs: &[usize]) -> Vec<Feed> {
-        vec![Feed::new(&self.rows, pick(&self.exprs, outputs), self.only(outputs))]
+        vec![Feed {
+            least_rank: self.least_rank,
+            ..Feed::new(&self.rows, pick(&self.exprs, outputs), self.only(outputs))
+        }]
     }
 
     fn lower(&self, outputs: &[usize], mut inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
@@ -187,8 +198,10 @@ impl Reduce {
             Order::Ascending | Order::Descending => self.keys..self.keys + 1,
         };
         let descending = self.grouping.order == Order::Descending;
-        let keys: Vec<_> =
-            result.columns[by].iter().map(|column| SortKey { column: column.clone(), descending }).collect();
+        let keys: Vec<_> = result.columns[by]
+            .iter()
+            .map(|column| SortKey { column: column.clone(), descending, nulls_first: false })
+            .collect();
         if keys.is_empty() { Ok(result) } else { take_batch(&result, &sort_rows(&keys)?) }
     }
 }

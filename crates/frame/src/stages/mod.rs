@@ -1,25 +1,33 @@
 //! The steps that must see whole partitions.
 
 mod aggregate;
+mod bounds;
+mod carry;
 mod cells;
 mod concat;
 mod each;
+mod exchange;
 mod gather;
 mod given;
+mod join;
 mod map;
 mod outputs;
 mod quantiles;
 mod zip;
 
 pub use aggregate::{Grouping, Order, aggregate};
+pub use bounds::bounds;
+pub use carry::carry;
 pub use cells::{cells, one_row};
 pub use concat::concat;
 pub use each::{Change, each_partition};
+pub use exchange::{Ordering, exchange};
 pub use gather::{Gathered, gather};
 pub use given::{given, materialize};
+pub use join::{JoinKind, JoinSide, join};
 pub use map::map;
 pub use outputs::outputs;
-pub use quantiles::quantiles;
+pub use quantiles::{pilot, quantiles};
 use shoal_core::{Batch, Result, Value};
 pub use zip::{Side, zip};
 

@@ -28,8 +28,11 @@ class HostEncoder:
             raise OSError(error.errno, error.strerror or str(error), os.fsdecode(final)) from error
 
 
-def _finish(commit: bytes, written: list[list[str]]) -> list[str]:
-    return finish_write(commit, [name for names in written for name in names])
+def _finish(commit: bytes, staging: str, review: Any, written: list[list[str]]) -> list[str]:
+    names = [name for own in written for name in own]
+    if review is not None:
+        review([os.path.join(staging, name) for name in names])
+    return finish_write(commit, names)
 
 
 def run_write(
@@ -40,14 +43,22 @@ def run_write(
     compute: bool,
     compute_kwargs: Mapping[str, Any] | None,
     folders: Sequence[str] = (),
+    review: Callable[[list[str]], None] | None = None,
 ) -> Any:
-    """The paths of the files, once they are in place, or without `compute` a `Delayed` of them."""
+    """The paths of the files, once they are in place, or without `compute` a `Delayed` of them.
+
+    `review` may mend the files, or object to them, while they are still aside.
+    """
     keeps = Details(keeps=write)
     try:
         if compute_kwargs and not compute:
             raise ValueError("compute_kwargs has no use with compute=False; pass them to compute()")
         task = Delayed(
-            _finish, "commit", (write.commit, write.plan(frame, names, folders, encoder)), None, keeps
+            _finish,
+            "commit",
+            (write.commit, write.staging, review, write.plan(frame, names, folders, encoder)),
+            None,
+            keeps,
         )
     except BaseException:
         write.close()
@@ -80,7 +91,7 @@ def begin_parts(
     prefix, suffix = pattern.split("*")
     number = name_function or (lambda position: f"{position:0{len(str(count - 1))}}")
     names = checked_names([f"{prefix}{number(position)}{suffix}" for position in range(count)])
-    return Write(folder or ".", (prefix, [suffix], name_function is None), mode), names
+    return Write(folder or ".", (prefix, [suffix], True), mode), names
 
 
 def _without_number(write: Callable[[Any, str], object], _: int, rows: Any, path: str) -> None:

@@ -15,6 +15,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from shoal._engine import CsvFiles, Expr, Frame, Table
 from shoal.dataframe._convert import TEXT, literal
+from shoal.dataframe.io._backends import to_backend
 
 
 def unknown_column(label: Hashable, labels: Iterable[Hashable]) -> str:
@@ -39,7 +40,7 @@ class Column:
 
     def finish(self, frame: Frame, expr: Expr) -> Expr:
         if self.parse:
-            return Expr.call("to_datetime", [expr], self.parse)
+            return Expr.call("convert", [expr], self.parse)
         if isinstance(self.cast, pd.CategoricalDtype) and self.cast.categories is None:
             expr = frame.categorize(self.name, expr)
             return Expr.call("as_ordered", [expr], _as_ordered) if self.cast.ordered else expr
@@ -60,6 +61,7 @@ class ColumnOptions:
     na_values: Any
     keep_default_na: bool
     na_filter: bool
+    dtype_backend: str | None
 
     def columns(self, files: CsvFiles, labels: dict[int, Hashable]) -> list[Column]:
         dates, columns = self._date_labels(files, labels), []
@@ -69,8 +71,10 @@ class ColumnOptions:
                 self._read_dates(column, files, _entry(self.date_format, position, label))
             elif (dtype := _entry(self.dtype, position, label)) is not None:
                 _declare(column, pd.api.types.pandas_dtype(dtype))
-            elif self.assume_missing:
-                column.declared = "assume-missing"
+            else:
+                column.declared = "assume-missing" if self.assume_missing else "inferred"
+                if self.dtype_backend:
+                    column.masked, column.parse = True, functools.partial(to_backend, self.dtype_backend)
             columns.append(column)
         return columns
 
@@ -111,7 +115,16 @@ class ColumnOptions:
         parse = functools.partial(pd.to_datetime, format=pattern or "mixed", dayfirst=self.dayfirst)
         # As in pandas, a column that does not start with a date stays text.
         if example is None or pd.notna(parse(example, errors="coerce")):
-            column.parse = parse
+            column.parse = functools.partial(
+                _dates_or_blame, parse, f"{files.paths[0]}, column {column.name!r}"
+            )
+
+
+def _dates_or_blame(parse: Callable[..., Any], place: str, texts: pd.Series) -> pd.Series:
+    try:
+        return parse(texts)
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}; list that value in na_values=, or pass date_format=") from None
 
 
 def _entry(option: Any, position: int, label: Hashable) -> Any:

@@ -15,11 +15,16 @@ from shoal.dataframe._convert import table_of
 from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._frame import DataFrame
 from shoal.dataframe._layout import Layout
+from shoal.dataframe.io._backends import check_backend
+from shoal.dataframe.io._csv_by_pandas import read_by_pandas
 from shoal.dataframe.io._csv_columns import ColumnOptions, unknown_column
 from shoal.dataframe.io._paths import local_patterns
 from shoal.utils import parse_bytes
 
 _DEFAULT_BLOCKSIZE = 64_000_000
+# These choose a parser, or how much to sample for types. Here the types always come from every row.
+_HINTS = ("engine", "low_memory", "memory_map", "sample", "sample_rows", "enforce")
+_OURS = ("assume_missing", "include_path_column", "storage_options")
 _SINGLE_BYTE_FAMILIES = ("ascii", "iso8859", "cp12", "cp43", "cp85", "koi8", "mac-", "utf-8")
 
 
@@ -53,13 +58,15 @@ def read_csv(
     encoding_errors: str = "strict",
     compression: str | None = "infer",
     include_path_column: bool | str = False,
-    low_memory: bool = False,
+    dtype_backend: str | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    **others: Any,
 ) -> DataFrame:
     """Read CSV files lazily, as `pandas.read_csv` would read them if they were one.
 
     Only the top of the first file is read now. A computation converts just the columns and rows that it
     needs, and each column's type comes from all of its rows. The keywords that are not listed below are
-    pandas'.
+    pandas'. With one that the signature does not name, or a pattern for `sep`, pandas reads each file whole.
 
     Parameters
     ----------
@@ -75,17 +82,34 @@ def read_csv(
     include_path_column
         Add a column with each row's file. It is called "path" unless this is a name.
     """
-    refuse(
-        index_col=(index_col is not None and index_col is not False, False), low_memory=(low_memory, False)
-    )
+    given = dict(locals())
+    if index_col is not None and index_col is not False:
+        raise NotImplementedError("index_col is not supported; call set_index on the result")
+    refuse(storage_options=(storage_options or None, None))
+    check_backend(dtype_backend)
+    others = {name: value for name, value in others.items() if name not in _HINTS}
+    path_label = "path" if include_path_column is True else include_path_column or None
+    if (
+        others
+        or callable(skiprows)
+        or callable(on_bad_lines)
+        or quoting == csv.QUOTE_NONNUMERIC
+        or _is_pattern(sep or delimiter)
+    ):
+        refuse(assume_missing=(assume_missing, False), blocksize=(blocksize or "default", "default"))
+        defaults = read_csv.__kwdefaults__ or {}
+        options = {
+            name: given[name] for name in defaults if given[name] is not defaults[name] and name not in _OURS
+        }
+        return read_by_pandas(local_patterns(urlpath), options | others, path_label)
+    if compression is not None and not isinstance(compression, str):
+        raise NotImplementedError(f"compression must be a format's name or None, not {compression!r}")
     if sep is not None and delimiter is not None:
         raise ValueError("pass sep or delimiter, not both")
     if names is not None and len(set(names := list(names))) < len(names):
         raise ValueError(f"names cannot repeat, as in {names}")
     if quoting not in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONE):
         raise NotImplementedError(f"quoting={quoting!r} is not supported")
-    if not isinstance(on_bad_lines, str):
-        raise NotImplementedError("on_bad_lines must be 'error', 'warn' or 'skip'")
     marks = {
         "separator": _byte("sep", delimiter if sep is None else sep),
         "quote": None if quoting == csv.QUOTE_NONE else _byte("quotechar", quotechar),
@@ -109,16 +133,22 @@ def read_csv(
         },
     )
     chosen = _choose(files, names, usecols)
-    options = ColumnOptions(
-        dtype, assume_missing, parse_dates, date_format, dayfirst, na_values, keep_default_na, na_filter
+    by_column = ColumnOptions(
+        dtype,
+        assume_missing,
+        parse_dates,
+        date_format,
+        dayfirst,
+        na_values,
+        keep_default_na,
+        na_filter,
+        dtype_backend,
     )
-    columns = options.columns(files, chosen)
+    columns = by_column.columns(files, chosen)
     size = (
-        _DEFAULT_BLOCKSIZE
-        if blocksize == "default"
-        else None
+        None
         if blocksize is None
-        else parse_bytes(blocksize)
+        else parse_bytes(_DEFAULT_BLOCKSIZE if blocksize == "default" else blocksize)
     )
     if size is not None and size < 1:
         raise ValueError(
@@ -128,11 +158,12 @@ def read_csv(
 
     labels = list(chosen.values())
     exprs = [column.finish(frame, expr) for column, expr in zip(columns, frame.columns, strict=True)]
-    if include_path_column:
-        label = "path" if include_path_column is True else include_path_column
-        if label in labels:
-            raise ValueError(f"the files have a column {label!r}; pass another name as include_path_column")
-        labels, exprs = [*labels, label], [*exprs, _paths(files.paths, file_numbers)]
+    if path_label is not None:
+        if path_label in labels:
+            raise ValueError(
+                f"the files have a column {path_label!r}; pass another name as include_path_column"
+            )
+        labels, exprs = [*labels, path_label], [*exprs, _paths(files.paths, file_numbers)]
     layout = Layout("frame", pd.Index(labels))
     return wrap(frame.select(layout.column_names, exprs), layout)
 
@@ -142,6 +173,10 @@ def read_table(urlpath: Any, blocksize: int | str | None = "default", **options:
     if "delimiter" not in options:
         options.setdefault("sep", "\t")
     return read_csv(urlpath, blocksize, **options)
+
+
+def _is_pattern(separator: str | None) -> bool:
+    return separator is not None and separator != r"\t" and len(separator.encode()) > 1
 
 
 def _byte(name: str, character: str | None) -> int | None:
@@ -167,8 +202,6 @@ def _header(header: Any, names: Sequence[Hashable] | None) -> Mapping[str, objec
 
 
 def _skips(skiprows: Any) -> Mapping[str, object]:
-    if callable(skiprows):
-        raise NotImplementedError("skiprows must be a count or a list of row numbers")
     if skiprows is None or isinstance(skiprows, (int, np.integer)):
         return {"skip_first": max(skiprows or 0, 0), "skip_listed": []}
     return {"skip_first": 0, "skip_listed": sorted({row for row in skiprows if row >= 0})}

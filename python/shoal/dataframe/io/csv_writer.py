@@ -12,6 +12,7 @@ from typing import Any
 from pandas.io.common import infer_compression
 
 from shoal._engine import Expr, Frame, Write
+from shoal.dataframe._core import refuse
 from shoal.dataframe._statistics import Statistic
 from shoal.dataframe.io._commit import HostEncoder, begin_parts, run_write
 from shoal.dataframe.io._paths import local_path
@@ -69,8 +70,11 @@ def to_csv(
         "w", or "a" to add to a single file.
     name_function
         Gives the text for `*` from a partition's number.
+    compute
+        If false, returns a list of one `Delayed`, which writes all the files.
     """
     path, mode = local_path(filename), mode.removesuffix("t")
+    refuse(storage_options=(options.pop("storage_options", None) or None, None))
     if mode not in (("w", "a") if single_file else ("w",)):
         raise NotImplementedError(f"mode must be 'w', or 'a' with single_file=True, not {mode!r}")
     if single_file and (name_function is not None or header_first_partition_only is False):
@@ -84,6 +88,7 @@ def to_csv(
     repeats_header = not (single_file or header_first_partition_only)
 
     engine = frame._frame if index else frame._frame.with_index([])
+    engine = engine.select(engine.names, [*map(engine.uniform, engine.columns)])
     if options.get("date_format") is None and options.get("quoting") != csv.QUOTE_NONNUMERIC:
         engine = _with_times_as_text(engine)
     separator = options.get("sep", ",")
@@ -111,7 +116,8 @@ def to_csv(
 
     if not single_file:
         write, names = begin_parts(path, engine.npartitions, ".part", "replace", name_function)
-        return run_write(write, engine, names, encoder, compute, compute_kwargs)
+        written = run_write(write, engine, names, encoder, compute, compute_kwargs)
+        return written if compute else [written]
     pieces = None
     if compression not in _STREAMED or "".encode(encoding):
         # An archive, or text that starts with a byte order mark, cannot be joined from pieces.
@@ -121,7 +127,8 @@ def to_csv(
             )
         engine, pieces = engine.regroup([range(engine.npartitions)]), ["0"]
     write = Write(path, None, "append" if mode == "a" else "replace")
-    return run_write(write, engine, pieces, encoder, compute, compute_kwargs)
+    written = run_write(write, engine, pieces, encoder, compute, compute_kwargs)
+    return written if compute else [written]
 
 
 def _is_native(expr: Expr) -> bool:

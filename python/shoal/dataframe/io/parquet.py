@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import datetime
+import functools
 import json
+import numbers
 import operator
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,9 +18,11 @@ import pandas as pd
 import pyarrow as pa
 
 from shoal._engine import Expr, Frame, ParquetFiles
+from shoal.dataframe._conversions import to_datetime, to_numeric
 from shoal.dataframe._convert import TEXT, levels_of, literal, table_of, to_index
 from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._layout import Layout
+from shoal.dataframe.io._backends import check_backend, dtype_for
 from shoal.dataframe.io._csv_columns import unknown_column
 from shoal.dataframe.io._paths import local_patterns
 from shoal.utils import parse_bytes
@@ -44,7 +49,9 @@ def read_parquet(
     calculate_divisions: bool | None = None,
     split_row_groups: bool | int | str = "infer",
     blocksize: int | str | None = "default",
+    dtype_backend: str | None = None,
     engine: str | None = None,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
     """Read Parquet files lazily, as `pandas.read_parquet` would.
 
@@ -68,9 +75,11 @@ def read_parquet(
         `blocksize` bytes, which is 256 MiB by default.
     """
     refuse(engine=(None if engine in ("auto", "pyarrow") else engine, None))
+    refuse(storage_options=(storage_options or None, None))
+    check_backend(dtype_backend)
     patterns = local_patterns(path)
     files = ParquetFiles(patterns)
-    schema = pa.ipc.open_stream(files.schema).schema
+    schema = _readable(pa.ipc.open_stream(files.schema).schema, columns, files.paths[0])
     folders = {
         key: values
         for key, values in _folder_values(files.paths, patterns).items()
@@ -80,7 +89,7 @@ def read_parquet(
     stored = [level for level in described.get("index_columns", ()) if level in schema.names]
     ranges = [level for level in described.get("index_columns", ()) if isinstance(level, dict)]
 
-    meta = _meta(schema, described)
+    meta = _meta(schema, described, dtype_backend)
     names = [name for name in schema.names if name not in stored]
     likes = [column for _, column in meta.items()] + (levels_of(meta.index) if stored else [])
     likes = [
@@ -95,7 +104,7 @@ def read_parquet(
     )
     exprs = dict(zip([*names, *stored, *folders], frame.columns, strict=True))
     if filters:
-        frame = frame.filter(_predicate(filters, frame, exprs))
+        frame = frame.filter(_predicate(filters, frame, exprs, folders))
     for key, values in folders.items():
         categories = table_of(values.dropna().drop_duplicates().sort_values())
         exprs[key] = Expr.call("categorize", [exprs[key], Expr.literal(categories)])
@@ -137,12 +146,30 @@ def read_parquet(
     return result if columns is None or pd.api.types.is_list_like(columns) else result[columns]
 
 
-def _meta(schema: pa.Schema, described: dict[str, Any]) -> pd.DataFrame:
+def _readable(schema: pa.Schema, columns: Any, path: str) -> pa.Schema:
+    for field in [field for field in schema if pa.types.is_interval(field.type)]:
+        if columns is None or field.name in (columns if pd.api.types.is_list_like(columns) else [columns]):
+            raise NotImplementedError(
+                f"{path}: the column {field.name!r} holds intervals; leave it out of columns="
+            )
+        schema = schema.remove(schema.get_field_index(field.name))
+    return schema
+
+
+def _meta(schema: pa.Schema, described: dict[str, Any], backend: str | None) -> pd.DataFrame:
     """What pandas would make of no rows."""
     if described:
         stored = [level for level in described["index_columns"] if level in schema.names]
+        for column in described["columns"]:
+            # The metadata is the first file's, and a later one may have widened the type.
+            if (
+                re.fullmatch(r"(U?Int|Float)[0-9]+", column["numpy_type"])
+                and column["field_name"] in schema.names
+            ):
+                widest = dtype_for("numpy_nullable", schema.field(column["field_name"]).type)
+                column["numpy_type"] = "object" if widest is None else widest.name
         schema = schema.with_metadata({"pandas": json.dumps(described | {"index_columns": stored})})
-    return schema.empty_table().to_pandas()
+    return schema.empty_table().to_pandas(types_mapper=backend and functools.partial(dtype_for, backend))
 
 
 def _like(empty: Any, files: ParquetFiles, name: str, is_described: bool) -> Any:
@@ -195,7 +222,11 @@ def _folder_values(paths: list[str], patterns: list[str]) -> dict[str, pd.Series
             None if pairs.get(key, _MISSING_FOLDER) == _MISSING_FOLDER else pairs[key] for pairs in found
         ]
         present = [text for text in texts if text is not None]
-        if present and all(re.fullmatch(r"-?[0-9]{1,18}", text) for text in present):
+        if (
+            present
+            and all(re.fullmatch(r"-?[0-9]{1,18}", text) for text in present)
+            and len({*map(int, present)}) == len({*present})
+        ):
             is_narrow = all(abs(int(text)) < 2**31 for text in present)
             numbers = [None if text is None else int(text) for text in texts]
             columns[key] = pd.Series(numbers, dtype="Int32" if is_narrow else "Int64")
@@ -204,17 +235,19 @@ def _folder_values(paths: list[str], patterns: list[str]) -> dict[str, pd.Series
     return columns
 
 
-def _predicate(filters: Any, frame: Frame, exprs: dict[str, Expr]) -> Expr:
+def _predicate(filters: Any, frame: Frame, exprs: dict[str, Expr], folders: Mapping[str, pd.Series]) -> Expr:
     def condition(name: str, comparison: str, value: Any) -> Any:
         if name not in exprs:
             raise KeyError(f"filters: {unknown_column(name, exprs)}")
         column = wrap(frame.select([name], [exprs[name]]), Layout("series"))
+        if name in folders:
+            column, value = _as_in_folders(column, value, comparison in ("in", "not in"))
         if comparison in ("in", "not in"):
             return column.isin(list(value)) if comparison == "in" else ~column.isin(list(value))
         if comparison not in _COMPARISONS:
             raise ValueError(f"filters: {comparison!r} is not one of {', '.join(_COMPARISONS)}, in, not in")
         if exprs[name].kind == "category" and comparison not in ("==", "=", "!="):
-            column = column.astype(TEXT)
+            column = column.astype(column._guessed_meta.dtype.categories.dtype)
         holds = _COMPARISONS[comparison](column, value)
         return holds & column.notna() if comparison == "!=" else holds
 
@@ -227,6 +260,20 @@ def _predicate(filters: Any, frame: Frame, exprs: dict[str, Expr]) -> Expr:
     return joined(
         "or", [joined("and", [condition(*entry)._expr for entry in entries]) for entries in alternatives]
     )
+
+
+def _as_in_folders(column: Any, value: Any, is_list: bool) -> tuple[Any, Any]:
+    """A folder's name has no type, so it is read as whatever a filter compares it with."""
+    values = list(value) if is_list else [value]
+    if column._expr.kind != "text":
+        values = [int(each) if isinstance(each, str) else each for each in values]
+    elif values and all(isinstance(each, datetime.date) for each in values):
+        column, values = to_datetime(column, format="ISO8601"), [*map(pd.Timestamp, values)]
+    elif values and all(isinstance(each, numbers.Real) and not isinstance(each, bool) for each in values):
+        column = to_numeric(column)
+    else:
+        values = [*map(str, values)]
+    return column, values if is_list else values[0]
 
 
 def _divisions(least: pd.Index, greatest: pd.Index) -> tuple[Any, ...] | None:

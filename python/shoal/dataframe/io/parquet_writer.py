@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
+import inspect
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 
 from shoal._engine import ParquetFiles, Write
@@ -17,8 +21,6 @@ from shoal.dataframe.io._commit import HostEncoder, checked_names, run_write
 from shoal.dataframe.io._paths import local_path
 
 _SUFFIXES = (".parquet", ".parq", ".pq")
-# Rows to look at for the type of a column of objects.
-_SAMPLE_ROWS = 1000
 
 
 @dataclass
@@ -34,21 +36,35 @@ class _ByPyarrow:
 
     write_index: bool
     given: dict[str, pa.DataType]
-    sampled: dict[str, pa.DataType]
     metadata: dict[bytes, bytes]
     options: dict[str, Any]
 
     def __call__(self, _: int, rows: Any, path: str) -> None:
-        import pyarrow.parquet
-
         table = pa.Table.from_pandas(rows, preserve_index=self.write_index)
-        fields = [field.with_type(self._type_of(field)) for field in table.schema]
-        table = table.cast(pa.schema(fields, table.schema.metadata | self.metadata))
-        pyarrow.parquet.write_table(table, path, **self.options)
+        fields = [field.with_type(self.given.get(field.name, field.type)) for field in table.schema]
+        _parquet().write_table(
+            table.cast(pa.schema(fields, table.schema.metadata | self.metadata)), path, **self.options
+        )
 
-    def _type_of(self, field: pa.Field) -> pa.DataType:
-        own = self.sampled.get(field.name, field.type) if pa.types.is_null(field.type) else field.type
-        return self.given.get(field.name, own)
+
+def _parquet() -> Any:
+    return importlib.import_module("pyarrow.parquet")
+
+
+def _give_one_schema(options: dict[str, Any], paths: list[str]) -> None:
+    """A type that comes from values may differ between partitions, and other readers trust the first file's."""
+    if len(paths) < 2 or ParquetFiles(paths).has_one_schema:
+        return
+    schemas = [_parquet().read_schema(path) for path in paths]
+    try:
+        common = pa.unify_schemas(schemas, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise TypeError(
+            f"the partitions cannot be given one schema: {error}; use astype or schema="
+        ) from None
+    for path, schema in zip(paths, schemas, strict=True):
+        if not schema.equals(common):
+            _parquet().write_table(_parquet().ParquetFile(path).read().cast(common), path, **options)
 
 
 def to_parquet(
@@ -93,6 +109,11 @@ def to_parquet(
         engine=(None if engine in ("auto", "pyarrow") else engine, None),
         write_metadata_file=(bool(write_metadata_file), False),
     )
+    refuse(storage_options=(options.pop("storage_options", None) or None, None))
+    for name in options:
+        if name not in inspect.signature(_parquet().write_table).parameters:
+            hint = {"index": "; use write_index", "partition_cols": "; use partition_on"}.get(name, "")
+            raise TypeError(f"to_parquet() got an unexpected keyword argument {name!r}{hint}")
     if df.ndim != 2:
         raise TypeError("only a DataFrame can be written as Parquet; call to_frame() first")
     if append and overwrite:
@@ -105,7 +126,7 @@ def to_parquet(
         if isinstance(partition_on, (list, tuple))
         else [partition_on]
     )
-    folders = df[keys]._frame.columns
+    folders = [df._frame.uniform(column) for column in df[keys]._frame.columns]
     data = df[[label for label in df.columns if label not in keys]] if keys else df
     if keys and not len(data.columns):
         raise ValueError("partition_on names every column, which leaves nothing to store")
@@ -125,11 +146,11 @@ def to_parquet(
 
     frame = data._frame if write_index else data._frame.with_index([])
     kinds = {expr.kind for expr in frame.index + frame.columns}
+    codec = {"compression": compression}
     encoder: object
     if given or options or isinstance(compression, Mapping) or kinds & {"category", "foreign"}:
         layout = data._layout if write_index else data._layout._replace(index_names=())
-        options["compression"] = compression
-        encoder = HostEncoder(_ByPyarrow(write_index, given, _sampled_types(data), metadata, options), layout)
+        encoder = HostEncoder(_ByPyarrow(write_index, given, metadata, options | codec), layout)
     else:
         texts = [(key.decode(), value.decode()) for key, value in (stored.metadata | metadata).items()]
         encoder = _Native(stored.names, compression, texts)
@@ -139,29 +160,35 @@ def to_parquet(
     first = _check_append(path, stored, keys) if append else 0
     name_of = name_function or "part.{}.parquet".format
     names = checked_names([name_of(first + position) for position in range(df.npartitions)])
+    if overwrite:
+        _check_only_parts(path, names)
     suffixes = {*_SUFFIXES, *filter(None, (os.path.splitext(name)[1] for name in names))}
     write = Write(
         path, ("", list(suffixes), False), "append" if append else "overwrite" if overwrite else "replace"
     )
-    return run_write(write, frame, names, encoder, compute, compute_kwargs, [str(key) for key in keys])
+    review = functools.partial(_give_one_schema, options | codec)
+    return run_write(
+        write, frame, names, encoder, compute, compute_kwargs, [str(key) for key in keys], review
+    )
 
 
-def _sampled_types(data: Any) -> dict[str, pa.DataType]:
-    """Types for the partitions in which a column of objects has no value, so that all files agree."""
-    types = {}
-    for label, dtype in data._meta.dtypes.items():
-        # Sampling would call the user's functions a second time.
-        if pd.api.types.is_object_dtype(dtype) and not data._frame.has_effects():
-            types[str(label)] = pa.array(data[label].dropna().head(_SAMPLE_ROWS), from_pandas=True).type
-    return types
+def _check_only_parts(path: str, names: Sequence[str]) -> None:
+    """Every writer numbers its parts, so a file such as `customers.parquet` is a dataset of its own."""
+    for name in os.listdir(path) if os.path.isdir(path) else ():
+        if name.endswith(_SUFFIXES) and name not in names and not any(map(str.isdigit, name)):
+            raise ValueError(
+                f"will not overwrite {path}: {name} in it is not part of the dataset; write to a folder of its own"
+            )
 
 
-def _family(kind: pa.DataType) -> str:
-    """Types of one family can be read as one column."""
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        return "number"
-    return re.split(r"[^a-z]", str(kind).removeprefix("large_"))[0]
+def _can_join(old: pa.DataType, new: pa.DataType) -> bool:
+    """Whether a reader that goes by the old files' type reads the new ones without loss."""
+    old, new = (kind.value_type if pa.types.is_dictionary(kind) else kind for kind in (old, new))
+    if all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in (old, new)):
+        return bool(np.can_cast(new.to_pandas_dtype(), old.to_pandas_dtype()))
+    if pa.types.is_timestamp(old) and pa.types.is_timestamp(new):
+        return (old.tz is None) == (new.tz is None)
+    return pa.null() in (old, new) or str(old).replace("large_", "") == str(new).replace("large_", "")
 
 
 def _check_append(path: str, added: pa.Schema, keys: Sequence[Any]) -> int:
@@ -175,12 +202,12 @@ def _check_append(path: str, added: pa.Schema, keys: Sequence[Any]) -> int:
         raise ValueError(f"cannot append to {path}: the columns {sorted(differing)} are not on both sides")
     for field in added:
         old, new = present.field(field.name).type, field.type
-        if _family(old) != _family(new) and pa.null() not in (old, new):
+        if not _can_join(old, new):
             raise ValueError(
-                f"cannot append to {path}: the column {field.name!r} holds {old} there, and {new} here"
+                f"cannot append to {path}: the column {field.name!r} holds {old} there, and {new} here; use astype"
             )
     folders = os.path.relpath(os.path.dirname(files.paths[0]), path).split(os.sep)
-    if len(keys) != sum("=" in folder for folder in folders):
+    if [*map(str, keys)] != [unquote(folder.partition("=")[0]) for folder in folders if "=" in folder]:
         raise ValueError(f"cannot append to {path}: it is not partitioned on {list(keys)}")
     numbers = (re.fullmatch(r"part\.([0-9]+)\.parquet", os.path.basename(file)) for file in files.paths)
     return max(

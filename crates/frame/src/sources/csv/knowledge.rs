@@ -24,6 +24,9 @@ const SMALLEST_GUESSED_PIECE: u64 = 64 << 10;
 pub struct Knowledge {
     /// For each column, the kinds of value seen, and whether that covers every row.
     pub seen: Vec<(Seen, bool)>,
+    /// What the sample's columns of numbers say about the decimal mark. It never changes, so that one
+    /// column's type does not depend on which others have been read.
+    pub marks: Seen,
     /// Where each piece truly starts.
     pub cuts: Option<Vec<u64>>,
     /// The number of each piece's first row.
@@ -76,6 +79,10 @@ impl Knowledge {
             .any(|piece| piece.bytes.end - piece.bytes.start < SMALLEST_GUESSED_PIECE);
         Ok(Self {
             seen: readers.iter().map(|reader| (reader.seen, complete_files == files.len())).collect(),
+            marks: readers
+                .iter()
+                .filter(|reader| !reader.seen.is_final())
+                .fold(Seen::default(), |all, reader| all | reader.seen),
             cuts: None,
             first_rows: None,
             distrusts_cuts: has_tiny_pieces,
@@ -83,16 +90,8 @@ impl Knowledge {
         })
     }
 
-    /// What the columns of numbers say about the decimal mark.
-    pub fn marks(&self) -> Seen {
-        self.seen
-            .iter()
-            .filter(|(seen, _)| !seen.is_final())
-            .fold(Seen::default(), |all, &(seen, _)| all | seen)
-    }
-
     pub fn column_type(&self, dataset: &Dataset, field: usize) -> Result<ColumnType, Conflict> {
-        dataset.specs[field].settle(self.seen[field].0, self.marks())
+        dataset.specs[field].settle(self.seen[field].0, self.marks)
     }
 
     /// How to read a column. One whose numbers are in conflict is reported when it is read.

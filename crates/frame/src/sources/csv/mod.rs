@@ -245,6 +245,10 @@ impl Source for CsvSource {
         Some(ROW_NUMBER)
     }
 
+    fn is_cheap_to_sample(&self) -> bool {
+        self.dataset.task_bytes >= 2 << 20 && self.dataset.pieces.len() >= 32
+    }
+
     fn filters_rows(&self) -> bool {
         true
     }
@@ -272,7 +276,7 @@ impl Source for CsvSource {
                 .iter()
                 .map(|&field| (field + FIRST_FIELD, knowledge.field(dataset, field)))
                 .collect(),
-            marks: knowledge.marks(),
+            marks: knowledge.marks,
             columns: request.columns.to_vec(),
             filters: request.filters.clone(),
             limit: request.limit,

@@ -24,7 +24,7 @@ pub fn corrupt<E: Display>(file: &FileRef) -> impl Fn(E) -> Error + '_ {
 pub struct Footer {
     pub file: FileRef,
     /// The schema as the file's writer meant it.
-    declared: Arc<Schema>,
+    pub declared: Arc<Schema>,
     /// With the types that the fields are decoded to.
     pub reader: ArrowReaderMetadata,
 }

@@ -56,6 +56,11 @@ impl ParquetDataset {
         self.footers.iter().map(|footer| &footer.file)
     }
 
+    /// Whether all files have the same fields.
+    pub fn has_one_schema(&self) -> bool {
+        self.footers.windows(2).all(|pair| pair[0].declared.fields() == pair[1].declared.fields())
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> u64 {
         self.footers.iter().flat_map(Footer::group_rows).sum()

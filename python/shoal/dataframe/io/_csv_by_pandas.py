@@ -1,0 +1,47 @@
+"""CSV files with options that the engine's tokenizer lacks. pandas reads each file whole."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from shoal._engine import expand_paths
+from shoal.dataframe.io.memory import from_map
+
+_NOT_LAZY = ("nrows", "chunksize", "iterator")
+
+
+def _read(path: str, options: dict[str, Any], path_label: str | None, paths: list[str]) -> pd.DataFrame:
+    try:
+        rows = pd.read_csv(path, **options)
+    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+        raise type(error)(f"{path}: {error}") from None
+    except ValueError as error:
+        error.add_note(f"while reading {path}")
+        raise
+    if not isinstance(rows.index, pd.RangeIndex):
+        raise pd.errors.ParserError(
+            f"{path}: its rows have more fields than its header; pass names= or index_col=False"
+        )
+    if path_label is not None:
+        rows.insert(len(rows.columns), path_label, pd.Categorical([path] * len(rows), paths))
+    return rows
+
+
+def read_by_pandas(patterns: Sequence[str], options: dict[str, Any], path_label: str | None) -> Any:
+    known = inspect.signature(pd.read_csv).parameters
+    for name in options:
+        if name not in known:
+            raise TypeError(f"read_csv() got an unexpected keyword argument {name!r}")
+        if name in _NOT_LAZY:
+            raise NotImplementedError(f"{name}= is not supported; use head() or the partitions")
+    separator = options.get("sep") or options.get("delimiter") or ","
+    is_exotic = options.get("skipfooter") or callable(options.get("on_bad_lines"))
+    needs_python = is_exotic or (len(separator.encode()) > 1 and separator != r"\s+")
+    options = options | ({"engine": "python"} if needs_python else {"low_memory": False})
+    paths = expand_paths(patterns)
+    rows = from_map(_read, paths, args=[options, path_label, list(dict.fromkeys(paths))], label="read_csv")
+    return rows.reset_index(drop=True)

@@ -9,6 +9,7 @@ from shoal.dataframe._frame import DataFrame
 from shoal.dataframe._index import Index
 from shoal.dataframe._merge import merge
 from shoal.dataframe._meta import make_meta
+from shoal.dataframe._overlap import map_overlap
 from shoal.dataframe._reshape import get_dummies, pivot_table
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._series import Series
@@ -40,6 +41,7 @@ __all__ = [
     "get_dummies",
     "isna",
     "make_meta",
+    "map_overlap",
     "map_partitions",
     "melt",
     "merge",

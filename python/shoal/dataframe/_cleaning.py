@@ -25,7 +25,7 @@ from shoal.dataframe._labels import Labels, is_across
 from shoal.dataframe._lookup import members, replaced, replacements_by_column
 from shoal.dataframe._only_on import frame_only, series_only
 from shoal.dataframe._query import query
-from shoal.dataframe._ufuncs import apply_ufunc
+from shoal.dataframe._ufuncs import apply_function, apply_ufunc
 
 
 def _call(name: str, *operands: Expr) -> Expr:
@@ -57,6 +57,18 @@ class Cleaning(Accessors, Labels):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         return apply_ufunc(ufunc, method, operands, options)
+
+    def __array_function__(self, function: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return apply_function(function, self, args, kwargs)
+
+    def _with_native_numbers(self) -> Any:
+        """With numbers of other libraries' dtypes as floats, so that `describe` knows them for numbers."""
+
+        def converted(column: Expr, name: str) -> Expr:
+            is_foreign = column.kind == "foreign" and dtype_of(column).kind in "iuf"
+            return cast(self._frame, name, column, np.float64) if is_foreign else column
+
+        return rebuilt(self, converted, self._frame.names)
 
     def astype(self, dtypes: Any, errors: str = "raise") -> Any:
         """Convert to a dtype, or some columns to those of a mapping."""

@@ -272,7 +272,7 @@ class DataFrame(
         quantiles, source = labelled_quantiles(percentiles), self.copy()
 
         def build() -> Any:
-            chosen = source._described(include, exclude)
+            chosen = source._described(include, exclude)._with_native_numbers()
             return wrap(chosen._frame.describe(quantiles), Layout("frame", chosen.columns))
 
         if include is not None or exclude is not None:
@@ -284,7 +284,7 @@ class DataFrame(
         if not len(self.columns):
             raise ValueError("a DataFrame without columns cannot be described")
         if include is None and exclude is None:
-            kinds = [column.kind for column in self._frame.columns]
+            kinds = [column.kind for column in self._with_native_numbers()._frame.columns]
             positions = [at for at, kind in enumerate(kinds) if kind in (*_NUMBERS, "timestamp", "duration")]
             return self._pick(positions) if positions else self
         if isinstance(include, str) and include == "all":

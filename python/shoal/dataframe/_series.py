@@ -163,11 +163,20 @@ class Series(
         fractions = pd.Index(q, dtype="float64")
         return of_scalars(self._scalars(Statistic("quantile", at) for at in fractions), fractions, self.name)
 
-    def describe(self, percentiles: Iterable[float] | None = None, split_every: Any = None) -> Any:
+    def describe(
+        self,
+        percentiles: Iterable[float] | None = None,
+        include: Any = None,
+        exclude: Any = None,
+        split_every: Any = None,
+    ) -> Any:
         """pandas' summary, with exact quantiles."""
+        refuse(include=(None if include == "all" else include, None), exclude=(exclude, None))
         quantiles, source = labelled_quantiles(percentiles), self.copy()
         layout = Layout("series", None, self.name)
-        return by_dtype(source, Series, lambda: wrap(source._frame.describe(quantiles), layout))
+        return by_dtype(
+            source, Series, lambda: wrap(source._with_native_numbers()._frame.describe(quantiles), layout)
+        )
 
     def value_counts(
         self,

@@ -1,8 +1,9 @@
-"""NumPy's ufuncs on lazy frames and series."""
+"""NumPy's functions on lazy frames and series."""
 
 from __future__ import annotations
 
 import functools
+import inspect
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,26 @@ _NAMES: dict[Any, str] = {
     np.greater_equal: "ge",
     **{ufunc: f"np.{ufunc.__name__}" for ufunc in NATIVE_UFUNCS},
 }
+
+
+# As with pandas, these call the method of the same name. Its defaults are not always NumPy's.
+_METHODS: dict[Any, dict[str, Any]] = {
+    **{function: {"axis": None} for function in (np.sum, np.prod, np.mean, np.min, np.max, np.any, np.all)},
+    **{function: {"axis": None, "ddof": 0} for function in (np.std, np.var)},
+    **{function: {} for function in (np.round, np.clip, np.cumsum, np.cumprod)},
+}
+_ALIASES = {np.amin: np.min, np.amax: np.max, np.around: np.round}
+_KEYWORDS = {"a_min": "lower", "min": "lower", "a_max": "upper", "max": "upper"}
+
+
+def apply_function(function: Any, owner: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Stays lazy if `owner` has a method for it. Any other function converts it to an array."""
+    function = _ALIASES.get(function, function)
+    if function not in _METHODS or not args or args[0] is not owner:
+        return inspect.unwrap(function)(*args, **kwargs)
+    _, *given = inspect.signature(function).bind(*args, **kwargs).arguments.items()
+    options = {_KEYWORDS.get(name, name): value for name, value in given if value is not None}
+    return getattr(owner, function.__name__)(**_METHODS[function] | options)
 
 
 def apply_ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options: dict[str, Any]) -> Any:

@@ -1,10 +1,11 @@
+import numpy as np
 import pandas as pd
 import pytest
 from awkward import EAGER, LAZY, check, check_fails, each, run
 
 import shoal
 import shoal.dataframe as dd
-from checks import assert_same, partitioned
+from checks import assert_same, check_query, partitioned
 
 NATIVE_TEXT = [
     *("lower()", "upper()", "len()", "isdigit()", "strip()", "lstrip()", "rstrip()", "strip('a é本')"),
@@ -216,3 +217,10 @@ def test_what_is_not_row_by_row_is_refused(text, cause):
 
 def test_delegated_members_can_be_shipped_to_a_worker(any_scheduler):
     check("df.assign(a=df.s.str.partition('-')[2], t=lib.to_datetime(df.t.astype(str), utc=True).dt.date)")
+
+
+@pytest.mark.parametrize("pattern", ["ab", "a.", "a.?b", "[ab]{2}", "a|bé", "b[^a]", "(ab){1,2}c"])
+def test_a_match_never_spans_two_rows(pattern):
+    texts = np.random.default_rng(0).choice(["", "a", "b", "ab", "ba", "é", "bé", "ca", "abc", None], 300)
+    eager = pd.DataFrame({"s": pd.Series(texts, dtype="str")})
+    check_query(f"df.s.str.contains({pattern!r})", dd.from_pandas(eager, npartitions=3), eager)

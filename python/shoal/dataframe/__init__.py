@@ -6,6 +6,7 @@ from shoal.dataframe._concat import concat
 from shoal.dataframe._conversions import isna, to_datetime, to_numeric, to_timedelta
 from shoal.dataframe._delegated_rows import melt
 from shoal.dataframe._frame import DataFrame
+from shoal.dataframe._groupby import DataFrameGroupBy, SeriesGroupBy
 from shoal.dataframe._index import Index
 from shoal.dataframe._merge import merge
 from shoal.dataframe._meta import make_meta
@@ -28,9 +29,11 @@ from shoal.dataframe.io.sql import read_sql, read_sql_query, read_sql_table, to_
 __all__ = [
     "Aggregation",
     "DataFrame",
+    "DataFrameGroupBy",
     "Index",
     "Scalar",
     "Series",
+    "SeriesGroupBy",
     "compute",
     "concat",
     "from_arrow",

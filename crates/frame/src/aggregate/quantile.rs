@@ -56,7 +56,8 @@ pub struct Brackets {
 
 impl Brackets {
     /// A low and a high bound for each fraction. The values within one cluster of the sample may be
-    /// alike, as neighbouring rows often are, so the margin comes from how much the clusters differ.
+    /// alike, as neighbouring rows often are, so the margin comes from how much each cluster differs
+    /// from the next. They are evenly spaced, so a trend, as in a sorted column, adds little error.
     pub fn bounds(clusters: &[ScalarBuffer<f64>], fractions: &[f64]) -> Vec<f64> {
         let mut sample = numbers_in(clusters);
         let count = sample.len() as f64;
@@ -69,10 +70,11 @@ impl Brackets {
             let middle = at(fraction).unwrap_or(f64::INFINITY);
             let below = |cluster: &[f64]| cluster.iter().filter(|&&value| value <= middle).count() as f64;
             let share = clusters.iter().map(|cluster| below(cluster)).sum::<f64>() / count;
-            let squares: f64 = clusters
+            let excess: Vec<f64> = clusters
                 .iter()
-                .map(|cluster| (below(cluster) - share * count_numbers(cluster) as f64).powi(2))
-                .sum();
+                .map(|cluster| below(cluster) - share * count_numbers(cluster) as f64)
+                .collect();
+            let squares: f64 = excess.windows(2).map(|pair| (pair[1] - pair[0]).powi(2) / 2.0).sum();
             // Four standard errors, and never less than those of independent values.
             let margin = 4.0 * squares.max(count / 4.0).sqrt() / count;
             [
@@ -89,10 +91,9 @@ impl Brackets {
     }
 
     pub fn add(&mut self, values: &[f64]) {
-        let mut scratch = Vec::new();
         for block in values.chunks(BLOCK) {
             self.count += count_numbers(block);
-            self.each.iter_mut().for_each(|bracket| bracket.add(block, &mut scratch));
+            self.each.iter_mut().for_each(|bracket| split(block, bracket));
         }
     }
 
@@ -134,14 +135,6 @@ struct Bracket {
 }
 
 impl Bracket {
-    fn add(&mut self, values: &[f64], inside: &mut Vec<f64>) {
-        inside.clear();
-        let below = split(values, self.low, self.high, inside);
-        let ties = inside.iter().filter(|&&value| value == self.low).count();
-        self.counts.iter_mut().zip([0, ties, inside.len()]).for_each(|(count, more)| *count += below + more);
-        self.between.extend(inside.iter().filter(|&&value| value > self.low && value < self.high));
-    }
-
     fn value_of(&mut self, rank: usize) -> Option<f64> {
         let [below, at_most_low, at_most_high] = self.counts;
         (below..at_most_high).contains(&rank).then(|| match rank.checked_sub(at_most_low) {
@@ -155,22 +148,26 @@ impl Bracket {
 /// Values that stay in the first-level cache while every bracket looks at them.
 const BLOCK: usize = 2048;
 
-/// Counts the values below `low`, and copies those from `low` to `high`.
+/// Copies only the values strictly inside the bracket, since in a column of few values most are ties.
 #[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
-fn split(values: &[f64], low: f64, high: f64, inside: &mut Vec<f64>) -> usize {
-    let mut below = 0;
+fn split(values: &[f64], bracket: &mut Bracket) {
+    let Bracket { low, high, counts: [mut below, mut at_most_low, mut at_most_high], .. } = *bracket;
+    for &value in values {
+        below += usize::from(value < low);
+        at_most_low += usize::from(value <= low);
+        at_most_high += usize::from(value <= high);
+    }
+    bracket.counts = [below, at_most_low, at_most_high];
     for run in values.chunks(64) {
         let mut bits = 0u64;
         for (position, &value) in run.iter().enumerate() {
-            below += usize::from(value < low);
-            bits |= u64::from((value >= low) & (value <= high)) << position;
+            bits |= u64::from((value > low) & (value < high)) << position;
         }
         while bits != 0 {
-            inside.push(run[bits.trailing_zeros() as usize]);
+            bracket.between.push(run[bits.trailing_zeros() as usize]);
             bits &= bits - 1;
         }
     }
-    below
 }
 
 /// Quantiles of the values in `chunks` that are not NaN, without gathering the values.

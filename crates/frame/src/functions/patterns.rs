@@ -3,6 +3,7 @@
 
 use std::cell::RefCell;
 use std::fmt::Write;
+use std::ops::Range;
 
 use arrow_array::{Array, BooleanArray, LargeStringArray};
 use arrow_buffer::BooleanBufferBuilder;
@@ -59,26 +60,47 @@ fn contains(operands: &[Operand]) -> Option<Column> {
     let (texts, pattern, is_exact_case) = (values.texts()?, pattern.text()?, case.integer()? != 0);
     let is_literal = is_regex.integer()? == 0 || is_literal(pattern);
     if is_literal && is_exact_case && !pattern.is_empty() {
-        return Some(contains_literal(&texts, pattern));
+        let (finder, bytes) = (Finder::new(pattern), bytes_of(&texts));
+        let find = |from| finder.find(&bytes[from..]).map(|at| from + at..from + at + pattern.len());
+        return Some(search_all_rows(&texts, find, |_| false));
     }
     let regex =
         compile(&if is_literal { regex::escape(pattern) } else { pattern.into() }, is_exact_case, &texts)?;
-    Some(test_each(&texts, |text| regex.is_match(text)))
+    if !is_local(&regex) {
+        return Some(test_each(&texts, |text| regex.is_match(text)));
+    }
+    let joined = str::from_utf8(bytes_of(&texts)).ok()?;
+    let find = |from| regex.find_at(joined, from).map(|found| found.range());
+    Some(search_all_rows(&texts, find, |text| regex.is_match(text)))
+}
+
+/// Whether matches are short and do not depend on what is around them, so that rows can be searched joined.
+fn is_local(regex: &Regex) -> bool {
+    regex_syntax::parse(regex.as_str()).is_ok_and(|syntax| {
+        let facts = syntax.properties();
+        facts.look_set().is_empty()
+            && facts.minimum_len() > Some(0)
+            && facts.maximum_len().is_some_and(|bytes| bytes <= 64)
+    })
 }
 
 /// Searches the bytes of all rows at once, which skips the rows that do not match at full speed.
-fn contains_literal(texts: &LargeStringArray, pattern: &str) -> Column {
-    let (finder, offsets) = (Finder::new(pattern), texts.value_offsets());
-    let bytes = &texts.value_data()[..offsets[texts.len()] as usize];
+/// `holds` decides for a row whose first match runs on into the next.
+fn search_all_rows(
+    texts: &LargeStringArray,
+    find: impl Fn(usize) -> Option<Range<usize>>,
+    holds: impl Fn(&str) -> bool,
+) -> Column {
+    let offsets = texts.value_offsets();
+    let start_of = |row: usize| (offsets[row] - offsets[0]) as usize;
     let mut found = BooleanBufferBuilder::new(texts.len());
     found.append_n(texts.len(), false);
     let mut row = 0;
-    while let Some(start) = finder.find(&bytes[offsets[row] as usize..]).map(|at| offsets[row] as usize + at)
-    {
-        while offsets[row + 1] as usize <= start {
+    while let Some(Range { start, end }) = find(start_of(row)) {
+        while start_of(row + 1) <= start {
             row += 1;
         }
-        found.set_bit(row, start + pattern.len() <= offsets[row + 1] as usize && texts.is_valid(row));
+        found.set_bit(row, texts.is_valid(row) && (end <= start_of(row + 1) || holds(texts.value(row))));
         row += 1;
     }
     Column::plain(BooleanArray::new(found.finish(), None))

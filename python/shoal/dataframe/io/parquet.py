@@ -72,7 +72,7 @@ def read_parquet(
         Learn the divisions from the statistics of the index, if it is sorted.
     split_row_groups, blocksize
         The row groups in a partition: all of a file (False), one (True), a number, or as many as fit in
-        `blocksize` bytes, which is 256 MiB by default.
+        `blocksize` bytes, which is 64 MiB by default.
     """
     refuse(engine=(None if engine in ("auto", "pyarrow") else engine, None))
     refuse(storage_options=(storage_options or None, None))
@@ -192,7 +192,7 @@ def _field(label: Any, labels: dict[str, Any]) -> str:
 
 def _split(split_row_groups: bool | int | str, blocksize: int | str | None) -> tuple[int | None, int]:
     size = (
-        2**28 if blocksize == "default" else _ALL_ROW_GROUPS if blocksize is None else parse_bytes(blocksize)
+        2**26 if blocksize == "default" else _ALL_ROW_GROUPS if blocksize is None else parse_bytes(blocksize)
     )
     if split_row_groups in ("infer", "adaptive"):
         return None, size

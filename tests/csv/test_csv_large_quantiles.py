@@ -1,4 +1,4 @@
-"""Above 64 MiB, quantiles come from brackets that a sample suggests. They must stay exact when it misleads."""
+"""Above 64 MiB, quantiles come from brackets that a sample suggests. They stay exact when it misleads."""
 
 import numpy as np
 import pandas as pd

@@ -105,7 +105,8 @@ class Conform:
             for own, like in zip(columns_of(data), columns_of(meta), strict=True):
                 if len({_sort_of(own.dtype), _sort_of(like.dtype)} - {None}) > 1:
                     raise ValueError(
-                        f"the column {like.name!r} of partition {number} holds {own.dtype}, but meta says {like.dtype}"
+                        f"the column {like.name!r} of partition {number} holds {own.dtype}, "
+                        f"but meta says {like.dtype}"
                     )
         return to_table(data)
 

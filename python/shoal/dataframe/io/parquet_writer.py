@@ -52,7 +52,7 @@ def _parquet() -> Any:
 
 
 def _give_one_schema(options: dict[str, Any], paths: list[str]) -> None:
-    """A type that comes from values may differ between partitions, and other readers trust the first file's."""
+    """A type that comes from values may differ between files, and other readers trust the first one's."""
     if len(paths) < 2 or ParquetFiles(paths).has_one_schema:
         return
     schemas = [_parquet().read_schema(path) for path in paths]
@@ -177,7 +177,8 @@ def _check_only_parts(path: str, names: Sequence[str]) -> None:
     for name in os.listdir(path) if os.path.isdir(path) else ():
         if name.endswith(_SUFFIXES) and name not in names and not any(map(str.isdigit, name)):
             raise ValueError(
-                f"will not overwrite {path}: {name} in it is not part of the dataset; write to a folder of its own"
+                f"will not overwrite {path}: {name} in it is not part of the dataset; "
+                "write to a folder of its own"
             )
 
 
@@ -204,7 +205,8 @@ def _check_append(path: str, added: pa.Schema, keys: Sequence[Any]) -> int:
         old, new = present.field(field.name).type, field.type
         if not _can_join(old, new):
             raise ValueError(
-                f"cannot append to {path}: the column {field.name!r} holds {old} there, and {new} here; use astype"
+                f"cannot append to {path}: the column {field.name!r} holds {old} there, "
+                f"and {new} here; use astype"
             )
     folders = os.path.relpath(os.path.dirname(files.paths[0]), path).split(os.sep)
     if [*map(str, keys)] != [unquote(folder.partition("=")[0]) for folder in folders if "=" in folder]:

@@ -145,3 +145,11 @@ def test_many_results_in_one_compute(any_scheduler, lazy_sales, sales):
     (got,) = shoal.compute({"results": [evaluate(query, lazy_sales) for query in queries]})
     for result, query in zip(got["results"], queries, strict=True):
         assert_same(result, evaluate(query, sales), RTOL)
+
+
+@pytest.mark.parametrize(
+    "query", ["df.groupby('k').o.sum()", "df[df.k == 1].o.sum()", "df[df.k == 1].groupby('k').o.prod()"]
+)
+def test_objects_that_are_all_missing_give_the_identity(query):
+    eager = pd.DataFrame({"k": [1, 2, 1, 2, 2], "o": pd.Series([None, None, None, "a", "b"], dtype=object)})
+    check_query(query, dd.from_pandas(eager, npartitions=3), eager)

@@ -177,6 +177,8 @@ struct Recipe {
     result: usize,
     /// A function that gives the result its dtype, and a part that has the input's.
     restore: Option<(&'static str, usize)>,
+    /// What no objects at all add or multiply up to. A state cannot start from it, as text plus 0 fails.
+    identity: Option<i64>,
     /// The count of values, and what it must reach for the answer not to be missing.
     least_counts: Vec<(usize, Least)>,
 }
@@ -197,6 +199,9 @@ impl Recipe {
         let mut result = parts[self.result].clone();
         if let Some((function, witness)) = self.restore {
             result = Expr::call(function, [result, parts[witness].clone()])?;
+        }
+        if let Some(identity) = self.identity {
+            result = Expr::call("fill_objects", [result, identity.into()])?;
         }
         for &(count, ref least) in &self.least_counts {
             let least = match *least {
@@ -253,6 +258,11 @@ impl<'a> Parts<'a> {
             _ => None,
         };
         let restore = restore.map(|function| (function, part(Statistic::new("first"))));
+        let identity = match (column.dtype()?, &*statistic.name) {
+            (Kind::Foreign, "sum") => Some(0),
+            (Kind::Foreign, "prod") => Some(1),
+            _ => None,
+        };
         let mut least_counts = Vec::new();
         if statistic.propagates_missing {
             least_counts.push((part(Statistic::new("count")), Least::Part(part(Statistic::new("size")))));
@@ -260,7 +270,7 @@ impl<'a> Parts<'a> {
         if statistic.min_count > 0 {
             least_counts.push((part(Statistic::new("count")), Least::Number(statistic.min_count)));
         }
-        Ok(Recipe { result, restore, least_counts })
+        Ok(Recipe { result, restore, identity, least_counts })
     }
 
     /// The stages, and where each part is among them.

@@ -135,6 +135,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "replace": lambda column, old, new: column.replace(old.tolist(), new.tolist()),
     "where": _where,
     "fillna": functools.partial(_with_operand, "fillna", "value"),
+    "fill_objects": lambda column, value: column.fillna(value) if column.dtype == object else column,
     "clip_lower": functools.partial(_with_operand, "clip", "lower"),
     "clip_upper": functools.partial(_with_operand, "clip", "upper"),
     "round": pd.Series.round,

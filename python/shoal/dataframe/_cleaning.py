@@ -1,4 +1,4 @@
-"""Methods that convert, fill, replace or drop values."""
+"""Methods that test, convert, fill, replace or drop values."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from shoal.dataframe._casts import cast, dtype_of
 from shoal.dataframe._categories import categorized
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, checked, refuse
-from shoal.dataframe._elementwise import ABSENT, by_label, is_series, lined_up, mapped, rebuilt
+from shoal.dataframe._elementwise import ABSENT, by_label, elementwise, is_series, lined_up, mapped, rebuilt
 from shoal.dataframe._functions import as_columns
 from shoal.dataframe._labels import Labels, is_across
 from shoal.dataframe._lookup import members, replaced, replacements_by_column
@@ -69,6 +69,20 @@ class Cleaning(Accessors, Labels):
             return cast(self._frame, name, column, np.float64) if is_foreign else column
 
         return rebuilt(self, converted, self._frame.names)
+
+    def isna(self) -> Any:
+        """Whether each value is missing."""
+        return elementwise("isna", self)
+
+    def notna(self) -> Any:
+        """Whether each value is present."""
+        return elementwise("notna", self)
+
+    isnull, notnull = isna, notna
+
+    def abs(self) -> Any:
+        """The absolute values."""
+        return elementwise("abs", self)
 
     def astype(self, dtypes: Any, errors: str = "raise") -> Any:
         """Convert to a dtype, or some columns to those of a mapping."""

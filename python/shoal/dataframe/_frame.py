@@ -17,7 +17,7 @@ from shoal.dataframe._correlation import FrameCorrelation
 from shoal.dataframe._delegated_labels import FrameLabels
 from shoal.dataframe._delegated_rows import FrameRowMethods
 from shoal.dataframe._delegated_summaries import FrameSummaries
-from shoal.dataframe._elementwise import aligned, as_lazy, elementwise, scalar_expr
+from shoal.dataframe._elementwise import aligned, as_lazy, scalar_expr
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._merge import Joins
 from shoal.dataframe._operators import Operators
@@ -190,20 +190,6 @@ class DataFrame(
             else:
                 columns, names = [*columns, expr], _appended(names, label)
         return frame._as_frame(columns, names)
-
-    def isna(self) -> Any:
-        """Whether each value is missing."""
-        return elementwise("isna", self)
-
-    def notna(self) -> Any:
-        """Whether each value is present."""
-        return elementwise("notna", self)
-
-    isnull, notnull = isna, notna
-
-    def abs(self) -> Any:
-        """The absolute values."""
-        return elementwise("abs", self)
 
     def _numeric(self) -> DataFrame:
         """The columns that `numeric_only=True` keeps, by the dtypes known so far."""

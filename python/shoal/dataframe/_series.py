@@ -126,20 +126,6 @@ class Series(
         label = self.name if name is None else name
         return self._as_frame([self._expr], pd.RangeIndex(1) if label is None else pd.Index([label]))
 
-    def isna(self) -> Any:
-        """Whether each value is missing."""
-        return elementwise("isna", self)
-
-    def notna(self) -> Any:
-        """Whether each value is present."""
-        return elementwise("notna", self)
-
-    isnull, notnull = isna, notna
-
-    def abs(self) -> Any:
-        """The absolute values."""
-        return elementwise("abs", self)
-
     def _scalars(self, statistics: Iterable[Statistic]) -> list[Expr]:
         requests = [(self._frame.names[0], self._expr, statistic) for statistic in statistics]
         return self._checked(lambda: self._frame.reduce(requests))

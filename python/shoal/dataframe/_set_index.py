@@ -16,7 +16,7 @@ from shoal.dataframe._core import Collection, State
 from shoal.dataframe._elementwise import aligned, as_lazy
 from shoal.dataframe._exchange import key_named, listed, settle_keys
 from shoal.dataframe._results import Calls, Operand, boxes, unbox
-from shoal.dataframe._true_divisions import _span
+from shoal.dataframe._true_divisions import span_of
 
 
 def with_index(source: Any, other: Any, drop: bool, append: bool) -> Any:
@@ -91,7 +91,7 @@ def presorted(source: Any) -> Any:
     """The rows, which are said to be sorted by their index, with the divisions that they have."""
     if not _can_have_divisions(source):
         return source
-    spans = boxes(Calls("span", _span, [Operand.of(source.index)], is_users=False))
+    spans = boxes(Calls("span", span_of, [Operand.of(source.index)], is_users=False))
     filled = {
         at: ends for at, ends in enumerate(unbox(*get_executor().compute([spans.plan()], True))) if ends
     }

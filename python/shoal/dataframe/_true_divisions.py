@@ -14,7 +14,7 @@ from shoal.dataframe._layout import Layout, Pandas
 from shoal.dataframe._results import Calls, Operand, Reduced, Results, gathered
 
 
-def _span(labels: pd.Index | pd.Series) -> tuple[Any, Any] | None:
+def span_of(labels: pd.Index | pd.Series) -> tuple[Any, Any] | None:
     labels = pd.Index(labels)
     if not labels.is_monotonic_increasing:
         raise ValueError("the rows have no divisions, as a partition is not sorted or has missing labels")
@@ -58,7 +58,7 @@ class TrueDivisions:
         """The divisions of the sorted index or column `col`, or with `set_divisions` the rows with them."""
         if col is not None and set_divisions:
             raise ValueError("only the divisions of the index can be set, so col must be None")
-        spans = Calls("span", _span, [Operand.of(self.index if col is None else self[col])], is_users=False)
+        spans = Calls("span", span_of, [Operand.of(self.index if col is None else self[col])], is_users=False)
         (divisions,) = compute(
             Reduced(Calls("divisions", _divisions, [gathered(spans)], is_users=False)).like(None)
         )

@@ -36,12 +36,15 @@ def main() -> int:
         parser.error(f"the engines of these workloads are {', '.join(sorted(available))}")
 
     report.print_heading(options.repeats, options.scale)
-    sound = True
+    results: dict[str, list[runner.Outcome]] = {}
     for workload in chosen:
         if outcomes := runner.run(workload, engines, options.repeats, options.scale):
             report.print_workload(workload, outcomes, options.scale)
-            sound = sound and not any(outcome.problem for outcome in outcomes)
-    return 0 if sound else 1
+            results[workload.name] = outcomes
+    for suite in dict.fromkeys(workload.suite for workload in chosen if workload.suite):
+        members = [workload for workload in WORKLOADS.values() if workload.suite == suite]
+        report.print_suite(suite, members, results, options.scale)
+    return 1 if any(outcome.problem for outcomes in results.values() for outcome in outcomes) else 0
 
 
 if __name__ == "__main__":

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,6 +50,30 @@ class Folder:
         """Return the folder's path, generating the folder if it is missing."""
         files = max(1, round(self.files * scale))
         return _generated(f"{self.stem}-{files}", lambda path: self.write(path, files))
+
+
+@dataclass(frozen=True)
+class Tables:
+    """A folder of Parquet files, one a table, reused by name as a `Dataset` is. Scale changes their size."""
+
+    stem: str
+    # In the unit that `write` takes.
+    size: float
+    write: Callable[[Path, float], None]
+    minimum: float = MINIMUM_ROWS
+
+    def prepare(self, scale: float = 1.0) -> str:
+        """Return the folder's path, generating the folder if it is missing."""
+        size = max(self.minimum, self.size * scale)
+
+        def generate(path: Path) -> None:
+            path.mkdir()
+            self.write(path, size)
+
+        return _generated(f"{self.stem}-{size:.12g}", generate)
+
+
+Files = Dataset | Folder | Tables
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
@@ -106,6 +132,12 @@ def _write_tutorial_tenfold(file: BinaryIO, rows: int) -> None:
             shutil.copyfileobj(source, file, 1 << 20)
 
 
+def _write_tpch(folder: Path, scale_factor: float) -> None:
+    # Looked for beside this Python, whose environment need not be on the PATH.
+    generator = Path(sysconfig.get_path("scripts"), "tpchgen-cli")
+    subprocess.run([generator, "parquet", "-s", f"{scale_factor:.12g}", "-o", folder, "-q"], check=True)
+
+
 TUTORIAL = Dataset("tutorial", 5_000_000, _write_tutorial)
 TUTORIAL_SMALL = Dataset("tutorial", 50_000, _write_tutorial)
 TUTORIAL_TENFOLD = Dataset("tutorial-10x", TUTORIAL.rows, _write_tutorial_tenfold)
@@ -113,3 +145,4 @@ MIXED = Dataset("mixed", 7_000_000, _write_mixed)
 ORDERS = Dataset("orders", 3_000_000, _write_orders, ".parquet")
 ORDERS_LARGE = Dataset("orders", 12_000_000, _write_orders, ".parquet")
 READINGS = Folder("readings", 17_496, _write_readings)
+TPCH = tuple(Tables("tpch", scale_factor, _write_tpch, minimum=0.01) for scale_factor in (1, 5))

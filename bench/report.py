@@ -2,10 +2,11 @@
 
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import geometric_mean
 
 from bench.runner import Outcome
-from bench.workload import SHOAL, Bounds, Calls, Workload, is_peer
+from bench.workload import SHOAL, Bounds, Calls, Suite, Workload, is_peer
 
 
 def print_heading(repeats: int, scale: float) -> None:
@@ -20,7 +21,7 @@ def print_heading(repeats: int, scale: float) -> None:
 def print_workload(workload: Workload, outcomes: list[Outcome], scale: float) -> None:
     peers = [outcome for outcome in outcomes if is_peer(outcome.engine) and not outcome.problem]
     fastest_peer = min((peer.seconds for peer in peers), default=None)
-    seconds = {outcome.engine.name: outcome.seconds for outcome in outcomes if not outcome.problem}
+    seconds = _seconds(outcomes)
     print()
     for outcome in outcomes:
         title = workload.name if outcome is outcomes[0] else ""
@@ -38,8 +39,35 @@ def print_workload(workload: Workload, outcomes: list[Outcome], scale: float) ->
         )
 
 
+def print_suite(
+    suite: Suite, members: Sequence[Workload], outcomes: Mapping[str, list[Outcome]], scale: float
+) -> None:
+    """Sum up those of the suite's `members` that have `outcomes`, which are by the workload's name."""
+    timings = [_seconds(outcomes.get(member.name, [])) for member in members]
+    peers = dict.fromkeys(engine.name for member in members for engine in member.engines if is_peer(engine))
+    speedups = {
+        peer: [seconds[peer] / seconds[SHOAL] for seconds in timings if {peer, SHOAL} <= seconds.keys()]
+        for peer in peers
+    }
+    means = {peer: geometric_mean(ratios) for peer, ratios in speedups.items() if ratios}
+    if not means:
+        return
+    print(f"\n{suite.name}, by geometric mean:")
+    for peer, mean in means.items():
+        print(f"  {mean:.2f}x the speed of {peer}, on {len(speedups[peer])} of {len(members)} workloads")
+    # A workload or a peer that is left out could be the one that Shoal loses to.
+    judged = scale == 1 and all(len(ratios) == len(members) for ratios in speedups.values())
+    worst = min(means.values())
+    goals = _goals(suite.speedup, "x", worst if judged else None, higher_is_better=True)
+    print(f"  {worst:.2f}x the speed of the fastest peer: {goals}", flush=True)
+
+
+def _seconds(outcomes: list[Outcome]) -> dict[str, float]:
+    return {outcome.engine.name: outcome.seconds for outcome in outcomes if not outcome.problem}
+
+
 def _print_row(workload: str, engine: str, seconds: str, peak: str, speed: str, notes: str) -> None:
-    print(f"{workload:<22} {engine:<10} {seconds:>8} {peak:>8} {speed:>8}  {notes}".rstrip(), flush=True)
+    print(f"{workload:<22} {engine:<15} {seconds:>8} {peak:>8} {speed:>8}  {notes}".rstrip(), flush=True)
 
 
 def _notes(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench import REPOSITORY
 from bench.child import Measurement
-from bench.datasets import Dataset, Folder
+from bench.datasets import Files
 from bench.digest import Digest, digest
 from bench.workload import Engine, Workload, is_peer
 
@@ -40,7 +40,7 @@ def run(workload: Workload, engine_names: Collection[str], repeats: int, scale: 
     if not outcomes:
         return []
     argument = workload.input.prepare(scale) if workload.input else None
-    if isinstance(workload.input, Dataset | Folder):
+    if isinstance(workload.input, Files):
         _load_into_page_cache(Path(str(argument)))
     # Taking turns spreads the machine's slow spells over all the engines.
     for _ in range(repeats):

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
-from bench.datasets import Dataset, Folder
+from bench.datasets import Files
 
 SHOAL = "shoal"
 
@@ -58,13 +58,22 @@ class Bounds:
 
 
 @dataclass(frozen=True)
+class Suite:
+    """Workloads that are also judged together, by the geometric mean of Shoal's speedups."""
+
+    name: str
+    # Against the peer whose own geometric mean is the fastest.
+    speedup: Bounds
+
+
+@dataclass(frozen=True)
 class Workload:
     """One job, the engines that do it, and the goals that Shoal has at full scale."""
 
     name: str
     engines: tuple[Engine, ...]
     # Engines receive a dataset as its path, and calls as their number.
-    input: Dataset | Folder | Calls | None = None
+    input: Files | Calls | None = None
     # The right answer for an input, where no peer is there to give it.
     expected: Callable[[Any], object] | None = None
     speedup: Bounds | None = None
@@ -73,3 +82,4 @@ class Workload:
     slowdown_over: Mapping[str, Bounds] = field(default_factory=dict)
     seconds: Bounds | None = None
     peak_megabytes: Bounds | None = None
+    suite: Suite | None = None

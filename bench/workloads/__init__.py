@@ -15,6 +15,7 @@ from bench.workloads import (
     strings,
     timeseries,
     tiny,
+    tpch,
 )
 
 AREAS = (
@@ -27,6 +28,7 @@ AREAS = (
     timeseries,
     map_partitions,
     tiny,
+    tpch,
     delayed,
     startup,
 )

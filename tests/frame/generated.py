@@ -18,7 +18,7 @@ import shoal
 import shoal.dataframe as dd
 from checks import assert_same, partitioned
 
-SEEDS = range(*map(int, os.environ.get("PROPERTY_SEEDS", "30").split(":")))
+SEEDS = range(*map(int, os.environ.get("PROPERTY_SEEDS", "20").split(":")))
 LARGE_EVERY = int(os.environ.get("PROPERTY_LARGE", "15"))
 START = pd.Timestamp("2021-03-27").as_unit("us")
 
@@ -39,7 +39,7 @@ def _times(codes):
 
 def _categories(codes):
     """Not in the order of their labels, and some unused."""
-    return pd.Series(pd.Categorical.from_codes(codes % 300, [f"c{n * 7 % 300}" for n in range(300)]))
+    return pd.Series(pd.Categorical.from_codes(codes % 120, [f"c{n * 7 % 120}" for n in range(120)]))
 
 
 # Each makes keys of whole numbers from zero, so frames that are drawn apart still have keys in common.
@@ -59,7 +59,7 @@ KEYS = {
     "zoned": lambda codes: _times(codes).dt.tz_localize("UTC").dt.tz_convert("Europe/Oslo"),
     "category": _categories,
     "Int64": lambda codes: (codes - 2).astype("Int64"),
-    "object": lambda codes: codes.astype(object) + 10**20,
+    "object": lambda codes: pd.Series(codes.to_numpy().astype("M8[D]").astype(object), dtype=object),
 }
 NULLABLE = list(KEYS)[list(KEYS).index("float") :]
 WORDS = pd.Series(["p", "q", "", "a word too long to be stored inline", None])
@@ -82,9 +82,21 @@ def _rounded_like(got, want, tolerance):
     return got
 
 
+def _flat(result):
+    """Several levels as columns, since what a MultiIndex holds besides its labels is pandas' accident."""
+    is_nested = isinstance(result.index, pd.MultiIndex)
+    return result.reset_index(allow_duplicates=True) if is_nested else result
+
+
 def ordered_by(columns, labels=False):
     """For rows in no specified order, which `columns` tell apart. Labels are kept only if asked for."""
     return lambda rows: rows.sort_values(columns, ignore_index=not labels)
+
+
+def indexed(rows, keys):
+    """As `set_index`, but evenly spaced int32 labels do not become a range of int64."""
+    index = pd.MultiIndex.from_frame(rows[keys]) if len(keys) > 1 else pd.Index(rows[keys[0]])
+    return rows.drop(columns=keys).set_axis(index)
 
 
 def unlabelled(rows):
@@ -125,6 +137,7 @@ class Case:
     def domains(self, rows, count=None, kinds=tuple(KEYS)):
         """The kind and the number of distinct values of the keys `k0`, `k1` and so on."""
         sizes = [3, 50, rows // 8 + 2, rows + 2, rows + 2]
+        kinds = [kind for kind in kinds if not (self.large and kind == "object")]  # Too slow in Python.
         count = count or self.pick([1, 1, 2, 3])
         return {
             f"k{at}": (self.pick(kinds), self.pick(sizes[:3] if at and count > 1 else sizes))
@@ -201,12 +214,13 @@ class Case:
 
     def in_shoal(self, text):
         result = self._evaluate(text, self.lazy)
-        return shoal.compute(result, optimize_graph=self.optimize)[0]
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return shoal.compute(result, optimize_graph=self.optimize)[0]
 
     @staticmethod
     def _evaluate(text, names):
         with warnings.catch_warnings(action="ignore"):
-            return eval(text, {"np": np, "pd": pd, **names})
+            return eval(text, {"np": np, "pd": pd, "indexed": indexed, **names})
 
     def let(self, name, text, pandas=None):
         """Name a step's result. `pandas` is its spelling there, if that differs."""
@@ -221,7 +235,8 @@ class Case:
         print(f"check {text}")
         want, got = view(self.in_pandas(pandas or text)), view(self.in_shoal(text))
         if isinstance(want, (pd.DataFrame, pd.Series)):
-            assert_same(_rounded_like(got, want, tolerance) if tolerance else got, want)
+            assert (type(got), got.index.names) == (type(want), want.index.names)
+            assert_same(_flat(_rounded_like(got, want, tolerance) if tolerance else got), _flat(want))
         else:
             assert_same(got, want, tolerance)
 

@@ -25,15 +25,14 @@ def test_statistics(case):
     costly = [("word", "nunique"), ("n", "nunique"), ("id", "nunique"), ("x", "median"), ("price", "median")]
     entries = [*(statistic(case) for _ in range(4)), *case.some(costly, 4)]
     named = ", ".join(f"s{at}={entry}" for at, entry in enumerate(entries))
+    of_text = [] if case.large else ["word.min()", "word.max()"]  # pandas loops over the groups in Python.
     calls = [
         "{}.{}()".format(*statistic(case)),
         f"agg({ {'n': case.some(OF_NUMBERS, 3), 'x': case.some(OF_NUMBERS, 3)} })",
-        case.pick(["size()", "x.quantile(0.3)", "x.sum(min_count=2)", "word.min()", "word.max()"]),
+        case.pick(["size()", "x.quantile(0.3)", "x.sum(min_count=2)", *of_text]),
     ]
     for call in [f"agg({named})", *case.rng.sample(calls, 1 if case.large else 3)]:
-        # pandas takes the least and greatest text of each group in a Python loop.
-        if not (case.large and call in ("word.min()", "word.max()")):
-            case.check(f"{grouped(case, keys, as_index=[True, True, False])}.{call}", tolerance=1e-9)
+        case.check(f"{grouped(case, keys, as_index=[True, True, False])}.{call}", tolerance=1e-9)
 
 
 @for_each_seed
@@ -41,7 +40,12 @@ def test_labels_of_extremes_and_counts_of_values(case):
     keys = case.keyed_table()
     extreme = f"{case.pick(['n', 'price', 'day'])}.{case.pick(['idxmax', 'idxmin'])}()"
     case.check(f"{grouped(case, keys)}.{extreme}")
-    case.check(f"{grouped(case, keys)}.{case.pick(['n', 'word'])}.value_counts()")
+    counts = f"{case.options(dropna=[True, False])}).{case.pick(['n', 'word'])}.value_counts()"
+    unsorted = f"df.groupby({keys}, sort=False, {counts}"
+    case.check(unsorted)
+    # pandas' own sort of the groups is not stable, so its order within them varies with the processor.
+    by_group = f"{unsorted}.reset_index().sort_values({keys}, kind='stable', ignore_index=True)"
+    case.check(f"df.groupby({keys}, {counts}.reset_index()", by_group)
 
 
 @for_each_seed

@@ -1,7 +1,7 @@
 """Random merges, and graphs of them for the optimiser, must give pandas' rows in a repeatable order."""
 
 import pandas as pd
-from generated import for_each_seed, ordered_by, unlabelled
+from generated import for_each_seed, indexed, ordered_by, unlabelled
 
 import shoal
 from checks import assert_same
@@ -9,12 +9,20 @@ from checks import assert_same
 HOWS = ["inner", "left", "right", "outer"]
 
 
+def matches(left, right, left_on, right_on):
+    """How many rows an inner merge would have."""
+    sides = (left[left_on].set_axis(right_on, axis=1), right[right_on])
+    counts = [
+        side.groupby(right_on, dropna=False, sort=False, as_index=False).size().astype(side.dtypes)
+        for side in sides
+    ]
+    pairs = counts[0].merge(counts[1], on=right_on)
+    return (pairs.size_x * pairs.size_y).sum()
+
+
 def is_too_big(left, right, left_on, right_on):
     """Whether frequent keys on both sides would multiply into more rows than a test has time for."""
-    sides = (left[left_on].set_axis(right_on, axis=1), right[right_on])
-    counts = [side.groupby(right_on, dropna=False, sort=False, as_index=False).size() for side in sides]
-    pairs = counts[0].merge(counts[1], on=right_on)
-    return (pairs.size_x * pairs.size_y).sum() > max(20_000, 1.5 * len(left), 1.5 * len(right))
+    return matches(left, right, left_on, right_on) > max(20_000, 1.5 * len(left), 1.5 * len(right))
 
 
 def two_frames(case):
@@ -60,17 +68,19 @@ def test_semi_and_cross_merge(case):
 def test_merge_on_the_index(case):
     left, right, keys = two_frames(case)
     on = case.pick([f"left_on={keys}, right_index=True", "left_index=True, right_index=True"])
-    case.table("a", left.set_index(keys) if "left_index" in on else left)
-    case.table("b", right.set_index(keys))
+    case.table("a", indexed(left, keys) if "left_index" in on else left)
+    case.table("b", indexed(right, keys))
     for how in case.rng.sample(HOWS, 1 if case.large else 2):
-        case.check(f"a.merge(b, {on}, how={how!r})", view=ordered_by(["id_x", "id_y"], labels=True))
+        # With several key columns, pandas gives a row from the right alone the last label of the left.
+        labels = "left_index" in on or len(keys) == 1 or how in ("inner", "left")
+        case.check(f"a.merge(b, {on}, how={how!r})", view=ordered_by(["id_x", "id_y"], labels))
 
 
 class Graph:
     """Writes merges and filters over three tables. Each use of a table gives its columns a new suffix."""
 
     def __init__(self, case):
-        self.case, self.uses, rows = case, 0, case.rows() or 100
+        self.case, self.uses, rows = case, 0, max(case.rows(), 100)
         self.domains = case.domains(rows // 4, 3)
         for at, share in enumerate([1, case.pick([1, 4]), 30]):
             case.table(f"t{at}", case.frame(rows // share + 1, self.domains))
@@ -166,8 +176,9 @@ class Graph:
         on = f"{right}, left_on={left_on}, right_on={right_on}"
         if case.chance(0.3):
             on = f"{right}.rename(columns={dict(zip(right_on, left_on, strict=True))}), on={left_on}"
-        name = self.fresh()[0]
-        case.let(name, f"{left}.merge({on}, {case.options(how=['inner', 'inner', 'left'])})")
+        is_sparse = matches(case.eager[left], case.eager[right], left_on, right_on) < 10
+        name, hows = self.fresh()[0], ["inner", "inner", "left"] + ["left"] * 9 * int(is_sparse)
+        case.let(name, f"{left}.merge({on}, {case.options(how=hows)})")
         return self.filtered(name, 0.4)
 
     def build(self, merges):
@@ -224,13 +235,14 @@ def test_a_filter_does_not_meet_rows_that_a_merge_drops(case):
 def check_one_order(case, name, first, second, key):
     """Whatever order the rows of `name` come in, every other use of them sees that same order."""
     case.optimize = True  # As `head` and `len` do.
-    lazy = case.lazy[name]
+    # A part of the rows that has no gaps may have integers where the whole has floats.
+    lazy = case.lazy[name] = case.lazy[name].astype({first: "float64", second: "float64"})
     case.eager[name] = whole = lazy.compute()
     uses = [
         name,
         f"{name}.{first}",
         f"{name}[['{second}', '{key}']]",
-        f"{name}.head({case.pick([1, 50])})",
+        f"{name}[['{first}', '{second}', '{key}']].head({case.pick([1, 50])})",
         f"{name}.{second}.tail(20)",
         f"{name}[{name}.{first} > 2].{second}",
         f"{name}.groupby('{key}')[['{second}']].{case.pick(['first', 'last'])}()",
@@ -246,8 +258,7 @@ def check_one_order(case, name, first, second, key):
     parts = [lazy.partitions[at][[second]].compute()]
     parts = [lazy.partitions[:at][[second]].compute(), *parts] if at else parts
     parts += [lazy.partitions[at + 1 :][[second]].compute()] if at + 1 < lazy.npartitions else []
-    # A part with no gaps has integers where the whole has floats.
-    assert_same(pd.concat(parts).astype(whole[second].dtype), whole[[second]])
+    assert_same(pd.concat(parts), whole[[second]])
     other_budget = {"memory-limit": "1GB"} if "memory-limit" in case.settings else case.tiny_budget
     print(f"with {other_budget}:")
     with shoal.config.set(other_budget):

@@ -37,7 +37,7 @@ def test_sort_values(case):
 @for_each_seed
 def test_set_index(case):
     key = case.keyed_table()[0]
-    in_order = f"df.sort_values('{key}', kind='stable').set_index('{key}')"
+    in_order = f"indexed(df.sort_values('{key}', kind='stable'), ['{key}'])"
     want = case.let("s", f"df.set_index('{key}', {case.options(npartitions=[None, 1, 5])})", in_order)
     for text in ["s", case.pick(["s.head(20)", "s.tail(20)", "s[s.n > 3].id", "s.reset_index()"])]:
         case.check(text)
@@ -61,6 +61,9 @@ def test_extremes_and_quantiles(case):
         case.check(f"df.{column}.{method}({count}, {keep})")
         case.check(f"df.{method}({count}, {case.pick([[column], ['n', 'price'], ['day', 'n']])}, {keep})")
     column = case.pick(["k0", "x", "price"])
+    if case.eager["df"].k0.dtype == "float64":
+        # NumPy's interpolation makes NaN of an infinite value.
+        case.let("df", "df.assign(k0=df.k0.clip(-1e9, 1e9))")
     case.check(f"df.{column}.quantile({case.pick([0.3, [0, 0.01, 0.5, 0.999, 1]])})", tolerance=1e-12)
     case.check(case.pick([f"df.{column}.median()", "df[['n', 'x', 'price']].median()"]), tolerance=1e-12)
 

@@ -1,5 +1,7 @@
 """Windows over random partitions, and operands that share labels but not partitions, must match pandas."""
 
+from operator import itemgetter
+
 import numpy as np
 import pandas as pd
 from generated import START, for_each_seed
@@ -7,9 +9,9 @@ from generated import START, for_each_seed
 ROLLING = ["sum", "mean", "std", "var", "min", "max", "count"]
 
 
-def timed_table(case, change=lambda frame: frame):
+def timed_table(case, change=lambda frame: frame, least=0):
     """Rows at ascending times that repeat and leave gaps. `y` has infinities and a long run of NaN."""
-    rows = case.rows()
+    rows = max(case.rows(), least)
     steps = case.numbers.choice([0, 1, 7, 60, 4_000], rows, p=[0.1, 0.4, 0.3, 0.19, 0.01])
     times = pd.DatetimeIndex(START + pd.to_timedelta(steps.cumsum(), "s"), name="when")
     frame = case.frame(rows, {})
@@ -59,18 +61,19 @@ def test_rolling(case):
 def test_rolling_forgets_huge_values(case):
     huge = case.pick([1e12, -1e15, 1e30])
     timed_table(case, lambda frame: frame.assign(y=frame.price.mask(frame.id % 200 == 3, huge)))
-    # Windows that never held a huge value give the same answer without them.
     case.let("small", "df.y.where(df.y.abs() < 1e9)")
     for name in case.rng.sample(ROLLING[:4], 2):
         rolling = window(case, [2, 5, 20], ["10s", "5min"])
-        is_clear = case.in_pandas(f"df.y.abs().{rolling}.max() < 1e9").to_numpy()
-        texts = (f"{values}.{rolling}.{name}()" for values in ("df.y", "small"))
-        case.check(*texts, lambda result, is_clear=is_clear: result[is_clear], tolerance=1e-4)
+        text, without = (f"{values}.{rolling}.{name}()" for values in ("df.y", "small"))
+        # The windows with no huge value in them, and in which pandas itself has kept no trace of one.
+        clear = case.in_pandas(f"np.isclose({text}, {without}, rtol=1e-6, equal_nan=True)")
+        clear = clear & case.in_pandas(f"df.y.abs().{rolling}.max() < 1e9").to_numpy()
+        case.check(text, view=itemgetter(clear), tolerance=1e-4)
 
 
 @for_each_seed
 def test_resample(case):
-    timed_table(case)
+    timed_table(case, least=1)  # With no rows, pandas skips the statistic and keeps the dtype.
     names = [*ROLLING, "size", "first", "last", "median", "nunique"]
     for name in case.rng.sample(names, 2 if case.large else 4):
         rule = case.pick(["1min", "7min", "1h", "1D", "W", "MS", "ME"])

@@ -10,6 +10,7 @@ import pandas as pd
 
 from shoal._engine import Expr
 from shoal.dataframe._core import Collection, refuse, wrap
+from shoal.dataframe._index_setter import SettableIndex
 from shoal.dataframe._only_on import frame_only
 
 
@@ -20,7 +21,7 @@ def is_across(axis: Any) -> bool:
     return axis in (1, "columns")
 
 
-class Labels(Collection):
+class Labels(SettableIndex):
     def rename(
         self,
         index: Any = None,

@@ -89,7 +89,6 @@ def test_a_csv_key_that_widens_late_is_compared_in_its_true_dtype(tmp_path):
         ("df.merge(other, left_on=df.k, right_on='k')", NotImplementedError, "must be a label"),
         ("df.merge([1], on='k')", TypeError, "not a list"),
         ("df.join(other)", ValueError, "overlap"),
-        ("lib.merge(df, other, on='k', validate='1:1')", NotImplementedError, "validate"),
     ],
 )
 def test_bad_joins_fail_when_written(text, error, message):

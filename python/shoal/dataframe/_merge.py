@@ -22,6 +22,7 @@ from shoal.dataframe._exchange import (
 )
 from shoal.dataframe._functions import decoded
 from shoal.dataframe._layout import Layout
+from shoal.dataframe._merge_options import sorted_join, validated
 
 _ENGINE_JOINS = {
     **{how: how for how in ("inner", "left", "right", "outer", "leftsemi")},
@@ -74,8 +75,11 @@ class _Joined(NamedTuple):
     origin: Expr
 
     @classmethod
-    def of(cls, left: _Side, right: _Side, how: str) -> _Joined:
-        frame = left.frame.join(right.frame, left.keys, right.keys, _ENGINE_JOINS[how])
+    def of(cls, left: _Side, right: _Side, how: str, sort: bool, validate: str | None) -> _Joined:
+        join = sorted_join if sort else Frame.join
+        frame = join(left.frame, right.frame, left.keys, right.keys, _ENGINE_JOINS[how])
+        if validate is not None:
+            frame = validated(frame, validate, left=(left.frame, left.keys), right=(right.frame, right.keys))
         if how in _UNMATCHED:
             frame = frame.filter(Expr.call("eq", [frame.columns[-1], literal(_UNMATCHED[how])]))
         columns, frames = iter(frame.columns), (left.source._frame, right.source._frame)
@@ -113,8 +117,11 @@ def merge(
     broadcast
         Send all of the side with fewer partitions to each partition of the other, in place of a shuffle.
         A side of one partition always goes that way.
+    sort
+        Put the rows in pandas' order, which is that of the keys.
+    validate
+        Which sides' keys must be unique, such as "1:m". It is checked when the rows are computed.
     """
-    refuse(sort=(sort, False), validate=(validate, None))
     check_shuffle_method(shuffle_method)
     if how not in _ENGINE_JOINS:
         raise ValueError(f"how must be one of {', '.join(_ENGINE_JOINS)}, not {how!r}")
@@ -141,7 +148,10 @@ def merge(
     )
     if sides is None:
         raise ValueError("there are no keys to merge on")
-    result = _semi_join(*sides) if is_semi else _join(*sides, how, suffixes, bool(indicator), meta)
+    joined = _Joined.of(*_comparable(*sides), how, sort, validate)
+    result = (
+        _semi_join(*sides, joined) if is_semi else _join(*sides, joined, how, suffixes, bool(indicator), meta)
+    )
     return result if npartitions is None else result._by_count(partition_count(npartitions, result))
 
 
@@ -209,8 +219,8 @@ def _as_dtype(frame: Frame, key: Expr, dtype: Any) -> Expr:
     return key if is_same else cast(frame, "<key>", key, dtype)
 
 
-def _semi_join(left: _Side, right: _Side) -> Any:
-    joined, layout = _Joined.of(*_comparable(left, right), "leftsemi"), Layout("frame", left.source.columns)
+def _semi_join(left: _Side, right: _Side, joined: _Joined) -> Any:
+    layout = Layout("frame", left.source.columns)
     frame = joined.frame.select(layout.column_names, joined.left_columns)
     if left.is_on_index or right.is_on_index:
         layout = layout._replace(index_names=left.source._layout.index_names)
@@ -219,9 +229,14 @@ def _semi_join(left: _Side, right: _Side) -> Any:
 
 
 def _join(
-    left: _Side, right: _Side, how: str, suffixes: Sequence[str | None], indicator: bool, meta: pd.DataFrame
+    left: _Side,
+    right: _Side,
+    joined: _Joined,
+    how: str,
+    suffixes: Sequence[str | None],
+    indicator: bool,
+    meta: pd.DataFrame,
 ) -> Any:
-    joined = _Joined.of(*_comparable(left, right), how)
     index, names = _index(left, right, how, joined, meta)
     labels, columns = _columns(left, right, joined, suffixes)
     for at, (own, other) in enumerate(zip(left.labels, right.labels, strict=True)):
@@ -314,6 +329,8 @@ class Joins:
         rsuffix: str = "",
         shuffle_method: str | None = None,
         npartitions: int | None = None,
+        sort: bool = False,
+        validate: str | None = None,
     ) -> Any:
         """Join the index, or the columns `on`, with the index of another frame or of each of a list."""
         join = functools.partial(
@@ -322,6 +339,8 @@ class Joins:
             suffixes=(lsuffix, rsuffix),
             shuffle_method=shuffle_method,
             npartitions=npartitions,
+            sort=sort,
+            validate=validate,
         )
         if how == "cross":
             return join(self, other, on=on)

@@ -11,18 +11,33 @@ import pandas as pd
 from shoal.dataframe._halo import Halo, as_reach, check_time_index
 from shoal.dataframe._layout import Pandas
 from shoal.dataframe._overlap import map_overlap
+from shoal.dataframe._rolling_operands import check_on, with_operands
 from shoal.dataframe._selectable import Selectable
 
 
 @dataclass(frozen=True)
-class _Statistic:
+class WindowStatistic:
     options: dict[str, Any]
     name: str
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
+    selection: Any = None
 
     def __call__(self, rows: Pandas) -> Pandas:
-        return getattr(rows.rolling(**self.options), self.name)(*self.args, **self.kwargs)
+        window = rows.rolling(**self.options)
+        window = window if self.selection is None else window[self.selection]
+        return getattr(window, self.name)(*self.args, **self.kwargs)
+
+    @property
+    def has_function(self) -> bool:
+        return _has_function([self.args, self.kwargs])
+
+    @property
+    def other(self) -> Any:
+        return self.kwargs.get("other")
+
+    def with_other(self, other: Any) -> WindowStatistic:
+        return replace(self, kwargs=self.kwargs | {"other": other})
 
 
 def _has_function(how: Any) -> bool:
@@ -33,13 +48,21 @@ def _has_function(how: Any) -> bool:
 
 def _method(name: str, doc: str) -> Callable[..., Any]:
     def method(self: Rolling, /, *args: Any, **kwargs: Any) -> Any:
-        statistic = _Statistic(self._options, name, args, kwargs)
-        if not _has_function([args, kwargs]):
-            return self._halo.map(self._source, f"rolling-{name}", statistic)
-        meta, halo = statistic(self._source._meta), self._halo
-        return map_overlap(
-            statistic, self._source, halo.before, halo.after, meta=meta, token=f"rolling-{name}"
-        )
+        return self._apply(WindowStatistic(self._options, name, args, kwargs, self._selection))
+
+    method.__name__, method.__doc__ = name, doc
+    return method
+
+
+def _pairwise(name: str, doc: str) -> Callable[..., Any]:
+    def method(
+        self: Rolling,
+        other: Any = None,
+        pairwise: bool | None = None,
+        ddof: int = 1,
+        numeric_only: bool = False,
+    ) -> Any:
+        return _method(name, doc)(self, other=other, pairwise=pairwise, ddof=ddof, numeric_only=numeric_only)
 
     method.__name__, method.__doc__ = name, doc
     return method
@@ -52,11 +75,15 @@ class Rolling(Selectable):
     _source: Any
     _options: dict[str, Any]
     _halo: Halo
+    _selection: Any = None
+    """Left to pandas where the window needs its column `on` too."""
 
     @classmethod
     def of(cls, source: Any, window: Any, **options: Any) -> Rolling:
         reach = as_reach("window", window)
-        if isinstance(reach, pd.Timedelta):
+        if options["on"] is not None:
+            check_on(source, options["on"], reach)
+        elif isinstance(reach, pd.Timedelta):
             check_time_index(source, "a window of time")
         options["window"] = window
         # pandas checks the options.
@@ -64,7 +91,22 @@ class Rolling(Selectable):
         return cls(source.copy(), options, Halo(reach, reach if options["center"] else 0))
 
     def __getitem__(self, key: Any) -> Rolling:
-        return replace(self, _source=self._selected(key))
+        selected, on = self._selected(key), self._options["on"]
+        if on is None:
+            return replace(self, _source=selected)
+        labels = [key] if selected.ndim == 1 else list(selected.columns)
+        needed = self._source[list(dict.fromkeys([*labels, on]))]
+        return replace(self, _source=needed, _selection=key if selected.ndim == 1 else labels)
+
+    def _apply(self, statistic: WindowStatistic) -> Any:
+        source, halo, name = self._source, self._halo, f"rolling-{statistic.name}"
+        if self._options["on"] is not None or "other" in statistic.kwargs:
+            return with_operands(source, halo, statistic)
+        if not statistic.has_function:
+            return halo.map(source, name, statistic)
+        return map_overlap(
+            statistic, source, halo.before, halo.after, meta=statistic(source._meta), token=name
+        )
 
     def __repr__(self) -> str:
         given = ", ".join(f"{name}={value!r}" for name, value in self._options.items() if value is not None)
@@ -81,6 +123,8 @@ class Rolling(Selectable):
     skew = _method("skew", "Each window's skewness.")
     kurt = _method("kurt", "Each window's excess kurtosis.")
     quantile = _method("quantile", "Each window's quantile at `q`.")
+    cov = _pairwise("cov", "Each window's covariance with `other`, or that of each pair of columns.")
+    corr = _pairwise("corr", "Each window's correlation with `other`, or that of each pair of columns.")
     apply = _method("apply", "The number that a function makes of each window.")
     aggregate = agg = _method(
         "aggregate", "Several statistics: a name, a function, a list or a dict by column."

@@ -159,10 +159,10 @@ class Windows:
         step: int | None = None,
         method: str = "single",
     ) -> Rolling:
-        """A moving window of so many rows, or of a length of time along a sorted index."""
-        refuse(on=(on, None), step=(step, None), method=(method, "single"))
+        """A moving window of so many rows, or of a length of time along a sorted index or the column `on`."""
+        refuse(step=(step, None), method=(method, "single"))
         return Rolling.of(
-            self, window, min_periods=min_periods, center=center, win_type=win_type, closed=closed
+            self, window, min_periods=min_periods, center=center, win_type=win_type, on=on, closed=closed
         )
 
     def resample(

@@ -26,7 +26,6 @@ def test_tables_are_pandas(text):
     ("text", "error", "message"),
     [
         ("df.pivot_table('k', 'absent', 'n')", KeyError, "absent"),
-        ("df.pivot_table('k', 'b', 'n', ['sum'])", NotImplementedError, "one statistic"),
         ("lib.get_dummies(df, columns='s')", TypeError, "list of labels"),
         ("df.corr()", ValueError, "numeric_only"),
         ("df.x.corr(df.n, method='kendall')", NotImplementedError, "kendall"),

@@ -2,77 +2,162 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import Any
 
-from shoal._engine import Frame
-from shoal.dataframe._convert import levels_of, table_of
+import numpy as np
+
+from shoal._engine import Expr, Frame
+from shoal.dataframe._casts import cast
+from shoal.dataframe._convert import levels_of, literal, table_of
 from shoal.dataframe._core import refuse, wrap
-from shoal.dataframe._elementwise import aligned, as_lazy, elementwise, is_series
+from shoal.dataframe._elementwise import aligned, as_lazy, is_series
 from shoal.dataframe._layout import Layout
+from shoal.dataframe._scalar import Scalar
+from shoal.dataframe._statistics import Statistic
+
+Pair = tuple[Expr, Expr]
+Request = tuple[str, Expr, Statistic]
 
 
-def _deviations(one: Any, other: Any) -> tuple[Any, Any, Any]:
-    """Each from its mean, which keeps the sums of their products accurate, and the number of pairs."""
-    one, other = one.astype("float64"), other.astype("float64")
-    one, other = one.where(other.notna()), other.where(one.notna())
-    return one - one.mean(), other - other.mean(), one.count()
+def _call(name: str, *arguments: Expr | float) -> Expr:
+    return Expr.call(name, [each if isinstance(each, Expr) else literal(each) for each in arguments])
 
 
-def _covariance(one: Any, other: Any, min_periods: int | None) -> Any:
-    one, other, pairs = _deviations(one, other)
-    return (one * other).sum(min_count=max(min_periods or 0, 2)) / (pairs - 1)
+def _clipped(value: Expr, least: Expr | float, greatest: Expr | float) -> Expr:
+    return _call("np.minimum", _call("np.maximum", value, least), greatest)
 
 
-def _correlation(one: Any, other: Any, min_periods: int | None) -> Any:
-    one, other, _ = _deviations(one, other)
-    spread = ((one * one).sum() * (other * other).sum()) ** 0.5
-    ratio = (one * other).sum(min_count=max(min_periods or 0, 2)) / spread
-    return elementwise("np.minimum", elementwise("np.maximum", ratio, -1.0), 1.0)
+def in_runs(exprs: Sequence[Expr], length: int) -> list[Sequence[Expr]]:
+    return [exprs[at : at + length] for at in range(0, len(exprs), length)]
 
 
-def _of_pair(measure: Callable[..., Any], series: Any, other: Any, min_periods: int | None) -> Any:
+def centres(columns: Sequence[Expr], reduce: Callable[[list[Request]], Sequence[Expr]]) -> list[Expr]:
+    """The means. That of a constant is exact, or rounding would give it a correlation."""
+    found = reduce([(name, each, Statistic(name)) for each in columns for name in ("mean", "min", "max")])
+    return [_clipped(*run) for run in in_runs(found, 3)]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Two passes: one for the means, which keeps the sums of products accurate, and one for those sums."""
+
+    min_periods: int | None
+    ddof: int | None = None
+    """None for the correlation."""
+    skips_infinities: bool = False
+
+    def paired(self, frame: Frame, pairs: Sequence[Pair]) -> list[Expr]:
+        """The two columns of each pair as floats, missing wherever either is."""
+        test, columns = "np.isfinite" if self.skips_infinities else "notna", []
+        for pair in pairs:
+            floats = [cast(frame, "<values>", column, "float64") for column in pair]
+            has_both = _call("and", *(_call(test, column) for column in floats))
+            columns += [_call("where", column, has_both, np.nan) for column in floats]
+        return columns
+
+    def of(
+        self,
+        paired: Sequence[Expr],
+        means: Sequence[Expr],
+        reduce: Callable[[list[Request]], Sequence[Expr]],
+    ) -> list[Expr]:
+        """The answer for each pair."""
+        deviations = [_call("sub", column, mean) for column, mean in zip(paired, means, strict=True)]
+        requests = [request for pair in in_runs(deviations, 2) for request in self._requests(*pair)]
+        return [self._finished(*run) for run in in_runs(reduce(requests), 3 if self.ddof is None else 2)]
+
+    def _requests(self, one: Expr, other: Expr) -> list[Request]:
+        fewest = max(self.min_periods or 0, 2 if self.ddof is None else self.ddof + 1)
+        products = ("products", _call("mul", one, other), Statistic("sum", min_count=fewest))
+        if self.ddof is not None:
+            return [products, ("pairs", one, Statistic("count"))]
+        return [products, *(("squares", _call("mul", each, each), Statistic("sum")) for each in (one, other))]
+
+    def _finished(self, products: Expr, *totals: Expr) -> Expr:
+        if self.ddof is not None:
+            return _call("truediv", products, _call("sub", totals[0], self.ddof))
+        return _clipped(_call("truediv", products, _call("np.sqrt", _call("mul", *totals))), -1.0, 1.0)
+
+
+def numbers_of(frame: Any, numeric_only: bool) -> Any:
+    """The columns that a matrix is made of. Objects may be numbers, which only computing shows."""
+    dtypes = frame._meta.dtypes
+    numbers = frame._numeric()
+    if numeric_only:
+        return numbers
+    if others := [label for label, dtype in dtypes.items() if label not in numbers and dtype != "object"]:
+        raise ValueError(f"the columns {others} do not hold numbers; pass numeric_only=True to skip them")
+    return frame
+
+
+def pairs_of(columns: Sequence[Expr]) -> list[Pair]:
+    return list(combinations_with_replacement(columns, 2))
+
+
+def as_matrix(answers: Sequence[Expr], width: int) -> list[list[Expr]]:
+    """The answers for `pairs_of` some columns, as a symmetric matrix."""
+    cells = dict(zip(combinations_with_replacement(range(width), 2), answers, strict=True))
+    return [[cells[min(row, at), max(row, at)] for at in range(width)] for row in range(width)]
+
+
+def with_partner(source: Any, other: Any) -> list[Any]:
     if not is_series(other):
         raise TypeError(f"other must be a Series, not a {type(other).__name__}")
-    return measure(*aligned([series, as_lazy(other)], outer=False), min_periods)
+    return aligned([source, as_lazy(other)], outer=False)
 
 
-def _matrix(measure: Callable[..., Any], frame: Any, min_periods: int | None, numeric_only: bool) -> Any:
-    frame._settle()
-    numbers = frame._numeric()
-    if not numeric_only and (others := frame.columns.difference(numbers.columns).tolist()):
-        raise ValueError(f"the columns {others} do not hold numbers; pass numeric_only=True to skip them")
-    columns = [numbers._as_series(column, None) for column in numbers._frame.columns]
-    positions, cells = range(len(columns)), {}
-    for row, column in combinations_with_replacement(positions, 2):
-        cells[row, column] = cells[column, row] = measure(columns[row], columns[column], min_periods)._expr
-    layout = Layout("frame", numbers.columns, index_names=tuple(numbers.columns.names))
-    scalars = [[cells[row, column] for row in positions] for column in positions]
-    return wrap(
-        Frame.from_scalars(table_of(*levels_of(numbers.columns)), layout.column_names, scalars), layout
-    )
+def _measured(measure: Measure, frame: Frame, pairs: Sequence[Pair]) -> list[Expr]:
+    paired = measure.paired(frame, pairs)
+    return measure.of(paired, centres(paired, frame.reduce), frame.reduce) if pairs else []
+
+
+def _of_pair(measure: Measure, series: Any, other: Any) -> Scalar:
+    series, other = with_partner(series, other)
+    return Scalar(_measured(measure, series._frame, [(series._expr, other._expr)])[0])
+
+
+def _matrix(measure: Measure, frame: Any, numeric_only: bool) -> Any:
+    numbers = numbers_of(frame, numeric_only)
+    labels = numbers.columns
+    answers = _measured(measure, numbers._frame, pairs_of(numbers._frame.columns))
+    layout = Layout("frame", labels, index_names=tuple(labels.names))
+    scalars = as_matrix(answers, len(labels))
+    return wrap(Frame.from_scalars(table_of(*levels_of(labels)), layout.column_names, scalars), layout)
 
 
 class SeriesCorrelation:
-    def cov(self, other: Any, min_periods: int | None = None, split_every: Any = False) -> Any:
+    def cov(
+        self, other: Any, min_periods: int | None = None, split_every: Any = False, *, ddof: int = 1
+    ) -> Any:
         """The covariance with another series."""
-        return _of_pair(_covariance, self, other, min_periods)
+        return _of_pair(Measure(min_periods, ddof), self, other)
 
     def corr(
         self, other: Any, method: str = "pearson", min_periods: int | None = None, split_every: Any = False
     ) -> Any:
         """Pearson's correlation with another series."""
         refuse(method=(method, "pearson"))
-        return _of_pair(_correlation, self, other, min_periods)
+        return _of_pair(Measure(min_periods), self, other)
+
+    def autocorr(self: Any, lag: int = 1, split_every: Any = False) -> Any:
+        """Pearson's correlation of each value with the one `lag` rows before it."""
+        return self.corr(self.shift(lag))
 
 
 class FrameCorrelation:
     def cov(
-        self, min_periods: int | None = None, numeric_only: bool = False, split_every: Any = False
+        self,
+        min_periods: int | None = None,
+        numeric_only: bool = False,
+        split_every: Any = False,
+        *,
+        ddof: int = 1,
     ) -> Any:
         """The covariance of each pair of columns."""
-        return _matrix(_covariance, self, min_periods, numeric_only)
+        return _matrix(Measure(min_periods, ddof), self, numeric_only)
 
     def corr(
         self,
@@ -83,4 +168,4 @@ class FrameCorrelation:
     ) -> Any:
         """Pearson's correlation of each pair of columns."""
         refuse(method=(method, "pearson"))
-        return _matrix(_correlation, self, min_periods, numeric_only)
+        return _matrix(Measure(min_periods, skips_infinities=True), self, numeric_only)

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from shoal.dataframe import _query
+from shoal.dataframe._casts import cast
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, refuse
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
@@ -265,24 +266,26 @@ class FrameRowMethods(RowMethods):
         var_name: Hashable = None,
         value_name: Hashable = "value",
         col_level: Any = None,
+        ignore_index: bool = True,
     ) -> Any:
         """The value columns stacked one below the other, each beside the columns of `id_vars`."""
         from shoal.dataframe._concat import concat
 
-        refuse(col_level=(col_level, None))
-        if self.columns.nlevels > 1:
-            raise NotImplementedError("columns with several levels cannot be melted")
+        melted = methodcaller("melt", id_vars, value_vars, var_name, value_name, col_level, ignore_index)
         # On one row of column numbers, pandas checks the arguments and says which columns it stacks.
-        numbers = pd.DataFrame([range(len(self.columns))], columns=self.columns)
-        plan = numbers.melt(id_vars, value_vars, var_name, value_name)
+        plan = melted(pd.DataFrame([range(len(self.columns))], columns=self.columns))
         if not len(plan):
-            raise ValueError("there are no value columns to melt")
-        columns = self._frame.columns
-        pieces = [
-            self._as_frame([*(columns[at] for at in ids), literal(label), columns[value]], plan.columns)
-            for *ids, label, value in plan.itertuples(index=False, name=None)
-        ]
-        return concat(pieces, ignore_index=True)
+            return self.head(0, compute=False)._map("melt", melted)
+        ids = len(plan.columns) - 1 - (self.columns.nlevels if col_level is None else 1)
+        columns, dtype = self._frame.columns, melted(self._meta).dtypes.iloc[-1]
+        pieces = []
+        for *row, position in plan.itertuples(index=False, name=None):
+            # `concat` would make numbers of booleans, where `melt` keeps both as objects.
+            value = columns[position]
+            value = cast(self._frame, "<values>", value, dtype) if dtype == "object" else value
+            exprs = [*(columns[at] for at in row[:ids]), *map(literal, row[ids:]), value]
+            pieces.append(self._as_frame(exprs, plan.columns))
+        return concat(pieces, ignore_index=ignore_index)
 
 
 def melt(frame: Any, *args: Any, **kwargs: Any) -> Any:

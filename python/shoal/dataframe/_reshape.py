@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -9,25 +10,55 @@ import pandas as pd
 
 from shoal.dataframe._core import Collection, refuse
 from shoal.dataframe._exchange import listed
+from shoal.dataframe._layout import Pandas
 from shoal.dataframe._results import Calls, Operand, Results
 
 
 def pivot_table(
-    df: Any, index: Any, columns: Any, values: Any, aggfunc: Any = "mean", fill_value: Any = None
+    df: Any,
+    index: Any = None,
+    columns: Any = None,
+    values: Any = None,
+    aggfunc: Any = "mean",
+    fill_value: Any = None,
+    margins: bool = False,
+    dropna: bool = True,
+    observed: bool = True,
+    sort: bool = True,
 ) -> Any:
-    """One statistic of `values` for each pair of keys, as a table in one partition."""
-    if isinstance(aggfunc, (list, tuple, dict)):
-        raise NotImplementedError(f"aggfunc={aggfunc!r} is not supported; pass one statistic")
-    if index is None or columns is None or values is None:
-        raise ValueError("pivot_table needs the labels of index, columns and values")
-    cells = df.groupby([*listed(index), *listed(columns)])[listed(values)].agg(aggfunc)
-    spread = partial(_spread, index=index, columns=columns, values=values, fill_value=fill_value)
-    calls = Calls("pivot_table", spread, [Operand.of(cells._in_one_partition())], is_users=False)
-    return Results(calls).like(None)
+    """Statistics of `values` for each pair of keys, as a table in one partition.
+
+    `aggfunc` is one statistic, a dict with one for each column, or a list of either.
+    """
+    refuse(margins=(margins, False))
+    keys = [label for labels in (index, columns) if labels is not None for label in listed(labels)]
+    groups = df.groupby(keys, sort=sort, observed=observed, dropna=dropna)
+    groups = groups if values is None else groups[listed(values)]
+    hows = aggfunc if isinstance(aggfunc, list) else [aggfunc]
+    if any(isinstance(each, (list, tuple)) for how in hows for each in _entries(how)):
+        raise NotImplementedError(f"aggfunc={aggfunc!r} is not supported; pass one statistic for a column")
+    options = {"index": index, "columns": columns, "values": values, "fill_value": fill_value}
+    options |= {"dropna": dropna, "observed": observed, "sort": sort}
+    names = [getattr(how, "__name__", how) for how in hows] if hows is aggfunc else None
+    cells = [Operand.of(groups.agg(how)._in_one_partition()) for how in hows]
+    return Results(Calls("pivot_table", partial(_tables, names, options), cells, is_users=False)).like(None)
 
 
-def _spread(cells: pd.DataFrame, **options: Any) -> pd.DataFrame:
-    return cells.reset_index().pivot_table(aggfunc="first", **options)
+def _entries(how: Any) -> Iterable[Any]:
+    return how.values() if isinstance(how, dict) else [how]
+
+
+def _tables(names: list[Any] | None, options: dict[str, Any], *cells: Pandas) -> Pandas:
+    tables = [_spread(each, options) for each in cells]
+    return tables[0] if names is None else pd.concat(tables, keys=names, axis=1)
+
+
+def _spread(cells: Pandas, options: dict[str, Any]) -> Pandas:
+    if cells.ndim == 2:
+        return cells.reset_index().pivot_table(aggfunc="first", **options)
+    # Sizes belong to no column, so the table has no level for one.
+    table = _spread(cells.to_frame("<size>"), options | {"values": "<size>"})
+    return table["<size>"].rename(None) if "<size>" in table else table
 
 
 def get_dummies(
@@ -48,9 +79,10 @@ def get_dummies(
     source: Any = data
     if source.ndim == 1:
         refuse(columns=(columns, None))
-        flags = source.astype("category").cat.as_known()._map("get_dummies", encode, keeps_divisions=True)
-        if source._expr.kind != "category" and isinstance(flags.columns, pd.CategoricalIndex):
-            flags.columns = pd.Index(flags.columns.tolist())
+        known = source.astype("category").cat.as_known()
+        flags = known._map("get_dummies", encode, keeps_divisions=True)
+        if source._expr.kind != "category" and prefix is None:
+            flags.columns = encode(pd.Series(known.dtype.categories, dtype=source.dtype)).columns
         return flags
     if columns is None:
         columns = source._meta.select_dtypes(["object", "string", "category"]).columns
@@ -64,8 +96,6 @@ def get_dummies(
 
 
 class Reshaping:
-    def pivot_table(
-        self, index: Any, columns: Any, values: Any, aggfunc: Any = "mean", fill_value: Any = None
-    ) -> Any:
-        """One statistic of `values` for each pair of keys, as a table in one partition."""
-        return pivot_table(self, index, columns, values, aggfunc, fill_value)
+    def pivot_table(self, *args: Any, **options: Any) -> Any:
+        """Statistics for each pair of keys, as a table in one partition. See `dd.pivot_table`."""
+        return pivot_table(self, *args, **options)

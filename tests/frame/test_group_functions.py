@@ -83,7 +83,6 @@ def test_meta_names_the_result():
     ("text", "error", "message"),
     [
         ("df.groupby('k').n.transform('absent')", ValueError, "absent"),
-        ("df.groupby('k').n.transform('ngroup')", NotImplementedError, "ngroup"),
         ("df.groupby('k').n.transform(abs, meta={'n': 'i8'})", TypeError, "meta says DataFrame"),
         ("df.groupby('k').apply(lambda g: g[['n']], meta={'x': 'f8'}).compute()", ValueError, "not meta's"),
         ("df.groupby('k').apply(3)", TypeError, "expected a function"),

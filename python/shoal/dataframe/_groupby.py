@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
@@ -19,8 +18,14 @@ from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
 from shoal.dataframe._exchange import check_shuffle_method
 from shoal.dataframe._frame import DataFrame
+from shoal.dataframe._group_correlation import FrameGroupCorrelation, SeriesGroupCorrelation
 from shoal.dataframe._group_functions import Keys, Method, applied, for_each_group, for_each_row, transformed
+from shoal.dataframe._group_rolling import GroupWindows
+from shoal.dataframe._group_rows import GroupRows
+from shoal.dataframe._group_tables import Collect, collected, grouped, one_row_per_label, with_key_index
+from shoal.dataframe._guards import guarded
 from shoal.dataframe._layout import Layout
+from shoal.dataframe._meta import make_meta
 from shoal.dataframe._results import Calls, Operand, Reduced, gathered
 from shoal.dataframe._series import Series
 from shoal.dataframe._statistics import Statistic, labelled_quantiles
@@ -29,7 +34,7 @@ from shoal.dataframe._unobserved import EveryGroup
 if TYPE_CHECKING:
     from shoal.base import Request
 
-_How = Statistic | Aggregation
+_How = Statistic | Aggregation | Collect
 _Entry = tuple[Hashable, Expr, _How]
 _NAMED = (
     *("sum", "prod", "mean", "median", "min", "max", "count", "size"),
@@ -43,14 +48,28 @@ def _statistic(how: Any) -> tuple[str, _How]:
     """The label and the statistic of one entry of `agg`."""
     if isinstance(how, Aggregation):
         return how.name, how
+    if collect := Collect.of(how):
+        return collect.name, collect
     name = how if isinstance(how, str) else _BY_FUNCTION.get(how)
     if name not in _NAMED:
-        raise ValueError(f"cannot aggregate with {how!r}; pass an Aggregation or one of {', '.join(_NAMED)}")
+        raise ValueError(
+            f"cannot aggregate with {how!r}; pass an Aggregation, list, set or one of {', '.join(_NAMED)}"
+        )
     # NumPy's own variance has no correction, and pandas calls it as it is.
     return getattr(how, "__name__", name), Statistic(name, 0 if how in (np.var, np.std) else None)
 
 
-class GroupBy(Lazy):
+def _numbers(values: Any) -> Any:
+    """What `numeric_only=True` keeps."""
+    if values.ndim == 2:
+        values._settle()
+        return values._numeric()
+    if not pd.api.types.is_numeric_dtype(values.dtype):
+        raise TypeError(f"numeric_only=True needs numbers, but this Series holds {values.dtype}")
+    return values
+
+
+class GroupBy(GroupRows, GroupWindows, Lazy):
     """Rows divided by keys. No answer depends on `split_out`, and only an Aggregation's on `split_every`."""
 
     def __init__(self, whole: Any, values: Any, keys: Keys, is_selection: bool = False) -> None:
@@ -137,7 +156,8 @@ class GroupBy(Lazy):
             column = rows._as_series(expr, None)
             matches = column.isna() if not keys.dropna and pd.isna(part) else elementwise("eq", column, part)
             frame = frame.filter(matches._expr)
-        return rows._with_rows(frame.filter(Expr.call("has_rows", [frame.size()], _MustHaveRows(key))))
+        has_rows = Expr.call("gt", [frame.size(), literal(0)])
+        return rows._with_rows(guarded(frame, "has_rows", has_rows, KeyError, key))
 
     def _with_options(self, **options: Any) -> Self:
         return type(self)(self._whole, self._values, self._keys._replace(**options), self._is_selection)
@@ -152,22 +172,18 @@ class GroupBy(Lazy):
             return self._with_keys_placed(self._observed_groups(entries, layout, split_every))
         statistics = [how for _, _, how in entries if isinstance(how, Statistic)]
         if len(statistics) < len(entries):
-            raise NotImplementedError("observed=False is not supported with an Aggregation")
+            raise NotImplementedError("observed=False is not supported with an Aggregation or a list")
         seen = self._with_options(dropna=False)._observed_groups(entries, layout)._in_one_partition()
         return self._with_keys_placed(seen._map("list_groups", EveryGroup(statistics, keys.dropna)))
 
     def _observed_groups(self, entries: Sequence[_Entry], layout: Layout, split_every: Any = None) -> Any:
         keys, frame = self._keys, self._values._frame
         requests = [(str(label), expr, how) for label, expr, how in entries if isinstance(how, Statistic)]
+        if any(isinstance(how, Collect) for _, _, how in entries):
+            return collected(self, entries, layout, split_every)
         if len(requests) < len(entries):
             return self._group_custom(entries, layout._replace(index_names=tuple(keys.names)), split_every)
-        named = [(str(name), expr) for name, expr in zip(keys.names, keys.exprs, strict=True)]
-        order = "key" if keys.sort else "first-seen"
-        grouped = self._values._checked(lambda: frame.group_by(named, requests, keys.dropna, order))
-        if any(key.kind == "foreign" for key in keys.exprs):
-            grouped = grouped.with_index([Expr.call("infer_objects", [level]) for level in grouped.index])
-        layout = layout._replace(index_names=tuple(keys.names))
-        return wrap(grouped.select(layout.column_names, grouped.columns), layout)
+        return with_key_index(self._values._checked(lambda: grouped(frame, keys, requests)), keys, layout)
 
     def _group_custom(self, entries: Sequence[_Entry], layout: Layout, split_every: Any) -> Any:
         keys = self._keys
@@ -193,8 +209,8 @@ class GroupBy(Lazy):
         values = self._values
         if numeric_only and isinstance(values, DataFrame):
             return by_dtype(values, DataFrame, lambda: self._over(values._numeric())._reduce(statistic))
-        if numeric_only and not pd.api.types.is_numeric_dtype(values.dtype):
-            raise TypeError(f"numeric_only=True needs numbers, but this Series holds {values.dtype}")
+        if numeric_only:
+            _numbers(values)
         return self._group(self._requests([statistic]), Layout(*values._layout[:3]))
 
     def _over(self, values: Any) -> Any:
@@ -208,8 +224,10 @@ class GroupBy(Lazy):
         min_count: int | None = 0,
         split_every: Any = None,
         split_out: Any = None,
+        shuffle_method: str | None = None,
     ) -> Any:
         """Each group's sum."""
+        check_shuffle_method(shuffle_method)
         return self._reduce(Statistic("sum", min_count=min_count or 0), numeric_only)
 
     def prod(
@@ -218,16 +236,26 @@ class GroupBy(Lazy):
         min_count: int | None = 0,
         split_every: Any = None,
         split_out: Any = None,
+        shuffle_method: str | None = None,
     ) -> Any:
         """Each group's product."""
+        check_shuffle_method(shuffle_method)
         return self._reduce(Statistic("prod", min_count=min_count or 0), numeric_only)
 
     @staticmethod
     def _plain(name: str, doc: str) -> Callable[..., Any]:
         def method(
-            self: GroupBy, numeric_only: bool = False, split_every: Any = None, split_out: Any = None
+            self: GroupBy,
+            numeric_only: bool = False,
+            split_every: Any = None,
+            split_out: Any = None,
+            shuffle_method: str | None = None,
+            *,
+            sort: bool | None = None,
         ) -> Any:
-            return self._reduce(Statistic(name), numeric_only)
+            check_shuffle_method(shuffle_method)
+            groups = self if sort is None else self._with_options(sort=sort)
+            return groups._reduce(Statistic(name), numeric_only)
 
         method.__name__, method.__doc__ = name, doc
         return method
@@ -240,7 +268,9 @@ class GroupBy(Lazy):
             numeric_only: bool = False,
             split_every: Any = None,
             split_out: Any = None,
+            shuffle_method: str | None = None,
         ) -> Any:
+            check_shuffle_method(shuffle_method)
             return self._reduce(Statistic(name, ddof), numeric_only)
 
         method.__name__, method.__doc__ = name, doc
@@ -259,16 +289,34 @@ class GroupBy(Lazy):
     std = _spread("std", "Each group's standard deviation.")
     sem = _spread("sem", "The standard error of each group's mean.")
 
-    def quantile(self, q: float = 0.5, numeric_only: bool = False) -> Any:
-        """Each group's exact quantile."""
-        return self._reduce(Statistic("quantile", q), numeric_only)
+    def quantile(self, q: Any = 0.5, numeric_only: bool = False) -> Any:
+        """Each group's exact quantile at `q`, or one row for each fraction of a list."""
+        if not pd.api.types.is_list_like(q):
+            return self._reduce(Statistic("quantile", q), numeric_only)
+        values, fractions = self._values, pd.Index(list(q), dtype="float64")
+        if not len(fractions):
+            raise ValueError("q must have at least one fraction")
+        if numeric_only:
+            return self._over(_numbers(values)).quantile(fractions)
+        wide = self._with_options(as_index=True)._several(
+            [(str(at), Statistic("quantile", at)) for at in fractions]
+        )
+        return self._with_keys_placed(one_row_per_label(wide, fractions, Layout(*values._layout[:3])))
 
-    def nunique(self, dropna: bool = True, split_every: Any = None, split_out: Any = True) -> Any:
+    def nunique(
+        self,
+        dropna: bool = True,
+        split_every: Any = None,
+        split_out: Any = True,
+        shuffle_method: str | None = None,
+    ) -> Any:
         """Each group's number of distinct values."""
+        check_shuffle_method(shuffle_method)
         return self._reduce(Statistic("nunique", float(not dropna)))
 
-    def size(self, split_every: Any = None, split_out: Any = None) -> Any:
+    def size(self, split_every: Any = None, split_out: Any = None, shuffle_method: str | None = None) -> Any:
         """Each group's number of rows."""
+        check_shuffle_method(shuffle_method)
         if not self._keys.as_index:
             return self._with_keys_placed(self._with_options(as_index=True).size().rename("size"))
         if isinstance(self._values, Series) and self._values._expr.is_masked:
@@ -302,8 +350,16 @@ class GroupBy(Lazy):
             self._requests([statistic for _, statistic in statistics]), Layout("frame", labels), split_every
         )
 
-    def aggregate(self, arg: Any = None, split_every: Any = None, split_out: Any = None, **named: Any) -> Any:
+    def aggregate(
+        self,
+        arg: Any = None,
+        split_every: Any = None,
+        split_out: Any = None,
+        shuffle_method: str | None = None,
+        **named: Any,
+    ) -> Any:
         """Several statistics in one pass: a name or an Aggregation, a list, a dict by column, or keywords."""
+        check_shuffle_method(shuffle_method)
         if arg is not None and named:
             raise TypeError(f"pass aggregations as one argument or as keywords, not both: {', '.join(named)}")
         if isinstance(arg, (list, tuple)):
@@ -344,7 +400,8 @@ class GroupBy(Lazy):
         if not isinstance(func, str):
             raise TypeError(f"expected a function or a method's name, not {func!r}")
         if func == "ngroup":
-            raise NotImplementedError("transform('ngroup') is not supported")
+            numbers = self.ngroup(*args, **kwargs)
+            return numbers if meta is None else numbers.rename(make_meta(meta).name)
         return self._for_each_row("transform", func, *args, meta=meta, **kwargs)
 
     def _for_each_row(self, name: str, /, *args: Any, meta: Any = None, **options: Any) -> Any:
@@ -421,7 +478,7 @@ class GroupBy(Lazy):
         raise NotImplementedError
 
 
-class SeriesGroupBy(GroupBy):
+class SeriesGroupBy(SeriesGroupCorrelation, GroupBy):
     """The values of one series, divided by keys."""
 
     def _by_column(
@@ -431,8 +488,21 @@ class SeriesGroupBy(GroupBy):
             raise TypeError("a Series has no columns to name in a dict; pass keywords or a list")
         return self._several([(name, _statistic(how)[1]) for name, how in named.items()], split_every)
 
-    def value_counts(self, dropna: bool = True, split_every: Any = None, split_out: Any = None) -> Any:
+    def unique(
+        self, split_every: Any = None, split_out: Any = None, shuffle_method: str | None = None
+    ) -> Any:
+        """For each group, an array of its distinct values in the order in which they first occur."""
+        return self.aggregate("unique", shuffle_method=shuffle_method)
+
+    def value_counts(
+        self,
+        dropna: bool = True,
+        split_every: Any = None,
+        split_out: Any = None,
+        shuffle_method: str | None = None,
+    ) -> Any:
         """How often each value occurs in each group, the most frequent first."""
+        check_shuffle_method(shuffle_method)
         values, keys = self._values, self._keys
         refuse(observed=(keys.observed, True))
         frame = values._frame
@@ -457,16 +527,6 @@ def _keys_as_columns(result: Any) -> Any:
     return wrap(frame._frame.with_index([levels[at] for at in kept]), layout).reset_index()
 
 
-@dataclass(frozen=True)
-class _MustHaveRows:
-    key: Any
-
-    def __call__(self, count: pd.Series) -> pd.Series:
-        if not count.all():
-            raise KeyError(self.key)
-        return count > 0
-
-
 class _ByGroup(NamedTuple):
     levels: int
 
@@ -476,7 +536,7 @@ class _ByGroup(NamedTuple):
         return counts.iloc[keys.sort_values(list(keys.columns), kind="stable").index]
 
 
-class DataFrameGroupBy(GroupBy):
+class DataFrameGroupBy(FrameGroupCorrelation, GroupBy):
     """The rows of a frame, divided by keys."""
 
     def __getitem__(self, key: Any) -> Any:

@@ -24,13 +24,14 @@ def concat(
     sort: bool = False,
     ignore_unknown_divisions: bool = False,
     interleave_partitions: bool = False,
+    ignore_order: bool = False,
 ) -> Any:
     """Join frames or series, lazy or pandas, as `pandas.concat` does.
 
     End to end, their partitions follow one another. Side by side, rows are lined up by their labels whether
     or not the divisions are known, so `ignore_unknown_divisions` has no warning to silence.
     """
-    refuse(interleave_partitions=(interleave_partitions, False))
+    refuse(interleave_partitions=(interleave_partitions, False), ignore_order=(ignore_order, False))
     if isinstance(dfs, (Collection, pd.DataFrame, pd.Series, dict)):
         raise TypeError(f"expected a list of frames or series, not a {type(dfs).__name__}")
     inputs = [as_lazy(frame) for frame in dfs if frame is not None]

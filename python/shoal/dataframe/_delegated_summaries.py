@@ -14,6 +14,7 @@ import pandas as pd
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._elementwise import elementwise
+from shoal.dataframe._exchange import check_shuffle_method
 from shoal.dataframe._layout import Layout, Pandas
 from shoal.dataframe._results import Calls, Operand, Reduced, Results, gathered
 from shoal.dataframe._scalar import Scalar
@@ -207,6 +208,11 @@ class Summaries:
         calls = Calls("memory_usage", usage, [Operand.of(self)], is_users=False)
         return Results(calls, takes_scalars=True).like(pd.Series([], dtype="int64"))
 
+    @property
+    def nbytes(self) -> Any:
+        """The bytes that the values take."""
+        return self.memory_usage_per_partition(index=False).sum()
+
     def memory_usage(self: Any, deep: bool = False, index: bool = True) -> Any:
         """The bytes that the partitions take as pandas objects, for a DataFrame by column."""
         if self.ndim == 1:
@@ -219,18 +225,13 @@ class SeriesSummaries(Summaries):
     is_monotonic_increasing = _is_monotonic("is_monotonic_increasing", "Whether no value is below the last.")
     is_monotonic_decreasing = _is_monotonic("is_monotonic_decreasing", "Whether no value is above the last.")
 
-    @property
-    def nbytes(self) -> Any:
-        """The bytes that the values take."""
-        return self.memory_usage(index=False)
-
     def _counts(self: Any, dropna: bool) -> Any:
         counts = self._frame.value_counts(dropna, "first-seen")
         return wrap(counts, Layout("series", None, "count", (self.name,)))._in_one_partition()
 
     def unique(self, split_every: Any = None, split_out: Any = True, shuffle_method: Any = None) -> Any:
         """A Series of the distinct values, in the order in which they first occur."""
-        refuse(shuffle_method=(shuffle_method, None))
+        check_shuffle_method(shuffle_method)
         return self._counts(False)._map("unique", _labels_as_values)
 
     def mode(self, dropna: bool = True, split_every: Any = None) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shoal._engine import Expr, Frame
+from shoal.dataframe._analysis import Analysis
 from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._cleaning import Cleaning
 from shoal.dataframe._convert import TEXT, table_of
@@ -52,6 +53,7 @@ class DataFrame(
     FrameRowMethods,
     FrameSummaries,
     FrameLabels,
+    Analysis,
     TrueDivisions,
     DelegatedWriters,
     Partitioned,
@@ -253,8 +255,10 @@ class DataFrame(
         include: Any = None,
         exclude: Any = None,
         split_every: Any = None,
+        percentiles_method: str = "default",
     ) -> Any:
         """pandas' summary of the numbers and dates, or of the dtypes named, with exact quantiles."""
+        refuse(percentiles_method=(percentiles_method, "default"))
         quantiles, source = labelled_quantiles(percentiles), self.copy()
 
         def build() -> Any:

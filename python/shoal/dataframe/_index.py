@@ -8,7 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from shoal.dataframe._analysis import Analysis
 from shoal.dataframe._core import Collection, refuse, wrap
+from shoal.dataframe._delegated_labels import SeriesLabels
 from shoal.dataframe._delegated_rows import add_method
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._operators import Operators
@@ -25,11 +27,13 @@ _GIVE_WHAT_A_SERIES_GIVES = (
     *("add", "sub", "mul", "div", "divide", "truediv", "floordiv", "mod", "pow"),
     *("radd", "rsub", "rmul", "rdiv", "rtruediv", "rfloordiv", "rmod", "rpow", "to_string"),
     *("add_prefix", "add_suffix", "rename_axis", "align", "combine", "combine_first"),
+    *("nlargest", "nsmallest", "corr", "cov", "autocorr", "rolling", "resample", "map_overlap"),
     *("to_csv", "to_json", "to_orc", "to_hdf", "to_sql"),
 )
 _GIVE_AN_INDEX = (
     *("map", "unique", "astype", "fillna", "dropna", "where", "mask", "replace", "clip", "round", "abs"),
-    *("explode", "squeeze"),
+    *("explode", "squeeze", "drop_duplicates", "diff", "ffill", "bfill"),
+    *("cumsum", "cumprod", "cummin", "cummax"),
 )
 _PROPERTIES = ("is_monotonic_increasing", "is_monotonic_decreasing", "nbytes", "axes", "str", "dt", "cat")
 _TIME_FIELDS = (
@@ -46,13 +50,14 @@ def _as_index(series: Any) -> Index:
     return index
 
 
-class Index(Operators, TrueDivisions, Partitioned, Collection, form="index"):
+class Index(Operators, Analysis, TrueDivisions, Partitioned, Collection, form="index"):
     """A lazy pandas Index."""
 
     ndim = 1
     # An index made from another, such as `index.hour`, lines up with the rows by their old labels.
     _derived_from: Any = None
     map_partitions, reduction = UserFunctions.map_partitions, UserFunctions.reduction
+    from_dict = SeriesLabels.from_dict
 
     @property
     def name(self) -> Hashable:
@@ -106,6 +111,12 @@ class Index(Operators, TrueDivisions, Partitioned, Collection, form="index"):
     def shift(self, periods: int = 1, freq: Any = None) -> Index:
         """Each time moved by `periods` steps of `freq`."""
         return self._map("shift", methodcaller("shift", periods, freq=freq or self._layout.freq))
+
+    def shuffle(self, on: Any = None, **options: Any) -> Index:
+        """Bring equal labels into one partition, or those with equal values in the series `on`."""
+        if on is None:
+            return _as_index(self.to_series().shuffle(**{"on_index": True} | options))
+        return _as_index(self._by_row().shuffle(on, **options))
 
     def to_timestamp(self, freq: Any = None, how: str = "start") -> Index:
         """The periods as timestamps."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from shoal._engine import Expr, Frame
+from shoal.dataframe._analysis import Analysis
 from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._cleaning import Cleaning
 from shoal.dataframe._convert import levels_of, literal, table_of
@@ -60,6 +61,7 @@ class Series(
     SeriesRowMethods,
     SeriesSummaries,
     SeriesLabels,
+    Analysis,
     TrueDivisions,
     DelegatedWriters,
     Partitioned,
@@ -155,8 +157,10 @@ class Series(
         include: Any = None,
         exclude: Any = None,
         split_every: Any = None,
+        percentiles_method: str = "default",
     ) -> Any:
         """pandas' summary, with exact quantiles."""
+        refuse(percentiles_method=(percentiles_method, "default"))
         refuse(include=(None if include == "all" else include, None), exclude=(exclude, None))
         quantiles, source = labelled_quantiles(percentiles), self.copy()
         layout = Layout("series", None, self.name)

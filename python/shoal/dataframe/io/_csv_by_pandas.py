@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -31,13 +31,17 @@ def _read(path: str, options: dict[str, Any], path_label: str | None, paths: lis
     return rows
 
 
-def read_by_pandas(patterns: Sequence[str], options: dict[str, Any], path_label: str | None) -> Any:
+def check_options(reader: str, options: Iterable[str]) -> None:
     known = inspect.signature(pd.read_csv).parameters
     for name in options:
         if name not in known:
-            raise TypeError(f"read_csv() got an unexpected keyword argument {name!r}")
+            raise TypeError(f"{reader}() got an unexpected keyword argument {name!r}")
         if name in _NOT_LAZY:
             raise NotImplementedError(f"{name}= is not supported; use head() or the partitions")
+
+
+def read_by_pandas(patterns: Sequence[str], options: dict[str, Any], path_label: str | None) -> Any:
+    check_options("read_csv", options)
     separator = options.get("sep") or options.get("delimiter") or ","
     is_exotic = options.get("skipfooter") or callable(options.get("on_bad_lines"))
     needs_python = is_exotic or (len(separator.encode()) > 1 and separator != r"\s+")

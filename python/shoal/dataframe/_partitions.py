@@ -52,6 +52,17 @@ class Partitions:
         return self.source.npartitions
 
 
+def repartition(df: Any, divisions: Any, force: bool = False) -> Any:
+    """A lazy or a pandas frame or series, cut at these labels. `force` lets them reach past a lazy one's."""
+    from shoal.dataframe.io.memory import from_pandas
+
+    if not isinstance(df, Collection):
+        lazy = from_pandas(df)
+        # Labels are as good as any for no rows.
+        df, force = lazy if len(df) else lazy._divided(lazy._frame, [divisions[0], divisions[-1]]), True
+    return df.repartition(divisions=divisions, force=force)
+
+
 class Partitioned(Collection):
     @property
     def known_divisions(self) -> bool:

@@ -132,6 +132,24 @@ def _write_tutorial_tenfold(file: BinaryIO, rows: int) -> None:
             shutil.copyfileobj(source, file, 1 << 20)
 
 
+def _write_sales(folder: Path, rows: float) -> None:
+    from bench.table_generators import write_sales
+
+    write_sales(folder, round(rows))
+
+
+def _write_ticks(file: BinaryIO, rows: int) -> None:
+    from bench.table_generators import write_ticks
+
+    write_ticks(file, rows)
+
+
+def _write_ledger(folder: Path, rows: float) -> None:
+    from bench.table_generators import write_ledger
+
+    write_ledger(folder, round(rows))
+
+
 def _write_tpch(folder: Path, scale_factor: float) -> None:
     # Looked for beside this Python, whose environment need not be on the PATH.
     generator = Path(sysconfig.get_path("scripts"), "tpchgen-cli")
@@ -145,4 +163,8 @@ MIXED = Dataset("mixed", 7_000_000, _write_mixed)
 ORDERS = Dataset("orders", 3_000_000, _write_orders, ".parquet")
 ORDERS_LARGE = Dataset("orders", 12_000_000, _write_orders, ".parquet")
 READINGS = Folder("readings", 17_496, _write_readings)
+SALES = Tables("sales", 20_000_000, _write_sales)
+TICKS = Dataset("ticks", 20_000_000, _write_ticks, ".parquet")
+# 5 GiB in memory, at 64 bytes a row.
+LEDGER = Tables("ledger", 5 * 2**30 // 64, _write_ledger)
 TPCH = tuple(Tables("tpch", scale_factor, _write_tpch, minimum=0.01) for scale_factor in (1, 5))

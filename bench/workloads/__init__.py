@@ -10,12 +10,15 @@ from bench.workloads import (
     delayed,
     map_partitions,
     parquet,
+    shuffles,
     small_files,
+    spill,
     startup,
     strings,
     timeseries,
     tiny,
     tpch,
+    windows,
 )
 
 AREAS = (
@@ -25,10 +28,13 @@ AREAS = (
     parquet,
     strings,
     dates,
+    shuffles,
+    windows,
+    tpch,
+    spill,
     timeseries,
     map_partitions,
     tiny,
-    tpch,
     delayed,
     startup,
 )

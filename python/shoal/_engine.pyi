@@ -1,3 +1,4 @@
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeAlias, final
 
@@ -33,7 +34,13 @@ class Plan:
 @final
 class Executor:
     def __new__(
-        cls, *, workers: int | None, on_caller: bool, serialize: bool, memory_limit: int | None
+        cls,
+        *,
+        workers: int | None,
+        on_caller: bool,
+        serialize: bool,
+        memory_limit: int | None,
+        spill_folder: str | os.PathLike[str] | None,
     ) -> Self: ...
     def compute(self, roots: Sequence[Task | Plan], optimize: bool) -> list[Any]: ...
 
@@ -50,6 +57,7 @@ class Table:
 @final
 class Expr:
     is_scalar: bool
+    is_date: bool
     is_masked: bool
     kind: str
     @staticmethod
@@ -115,6 +123,11 @@ class Frame:
     def join(
         self, right: Frame, left_keys: Sequence[Expr], right_keys: Sequence[Expr], how: str
     ) -> Frame: ...
+    def with_places(self) -> Frame: ...
+    def back_in_place(self, places: Expr, npartitions: int) -> Frame: ...
+    def look_up(self, keys: Sequence[Expr], table: Frame, table_keys: Sequence[Expr]) -> Frame: ...
+    def distinct(self, name: str, column: Expr) -> Expr: ...
+    def cut_like(self, other: Frame) -> Frame: ...
     def carry(self, name: str, function: object, backwards: bool) -> Frame: ...
     def size(self) -> Expr: ...
     def reduce(self, items: Sequence[_Request]) -> list[Expr]: ...

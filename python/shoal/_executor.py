@@ -45,4 +45,5 @@ def get_executor(scheduler: str | None = None, num_workers: int | None = None) -
         on_caller=name in _CALLER,
         serialize=name == _SERIALIZING,
         memory_limit=None if limit is None else parse_bytes(limit),
+        spill_folder=config.get("temporary-directory", None),
     )

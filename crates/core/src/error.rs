@@ -38,6 +38,12 @@ pub enum Error {
     /// The request makes sense, but Shoal cannot do it.
     #[error("{0}")]
     Unsupported(String),
+    #[error(
+        "the result takes over {} MB, and there is room for {} MB; write it with to_parquet, reduce or filter it, take its head, or raise memory-limit if the machine has more",
+        bytes / 1_000_000,
+        room / 1_000_000
+    )]
+    TooLarge { bytes: usize, room: usize },
     /// The plan rested on a wrong guess about its input, and must be made and run again.
     #[error("a guess about the input was wrong")]
     Misguess(Misguess),

@@ -54,16 +54,27 @@ impl Graph {
 
     /// Adds a task with several outputs.
     pub fn add_many(&mut self, kernel: Arc<dyn Kernel>, inputs: &[Port], outputs: usize) -> Vec<Port> {
-        self.push(kernel, inputs, &[], outputs as u32).map(Port).collect()
+        self.add_many_deferring(kernel, inputs, &[], outputs)
     }
 
     /// Adds a task that may grow the graph. The `deferred` ports are kept for the tasks that it
     /// adds, and computed only if one of those reads them.
     pub fn add_deferring(&mut self, kernel: Arc<dyn Kernel>, inputs: &[Port], deferred: &[Port]) -> Port {
-        Port(self.push(kernel, inputs, deferred, 1).start)
+        Port(self.append(kernel, inputs, deferred, 1).start)
     }
 
-    fn push(
+    /// Adds a task that may grow the graph, with several outputs.
+    pub fn add_many_deferring(
+        &mut self,
+        kernel: Arc<dyn Kernel>,
+        inputs: &[Port],
+        deferred: &[Port],
+        outputs: usize,
+    ) -> Vec<Port> {
+        self.append(kernel, inputs, deferred, outputs as u32).map(Port).collect()
+    }
+
+    fn append(
         &mut self,
         kernel: Arc<dyn Kernel>,
         inputs: &[Port],

@@ -48,6 +48,9 @@ pub trait Host: Send + Sync {
     /// Turns an object into bytes.
     fn pickle(&self, object: &Foreign) -> Result<Vec<u8>>;
 
+    /// The same for an array, unless it holds objects that a copy would not stand in for.
+    fn pickle_by_value(&self, array: &Foreign) -> Result<Option<Vec<u8>>>;
+
     /// Undoes [`Host::pickle`].
     fn unpickle(&self, bytes: &[u8]) -> Result<Foreign>;
 

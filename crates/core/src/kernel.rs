@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Graph, Port, Result, Value};
+use crate::{Batch, Graph, Part, Port, Result, Value};
 
 /// The work of one task, described by plain data so that any process can run it.
 #[typetag::serde]
@@ -23,7 +23,22 @@ pub trait Kernel: Send + Sync {
 pub trait Context {
     /// Fails once the run has been stopped. Long kernels call it between batches.
     fn checkpoint(&self) -> Result<()>;
+
+    /// Hands a batch over, to be held or spilled as the memory budget allows.
+    fn keep(&self, batch: Batch) -> Result<Part>;
+
+    /// The bytes of input that a task may hold at once. It may need a few times as much to work on them.
+    fn task_bytes(&self) -> usize;
+
+    /// Sets part of the budget aside for something that cannot be spilled, if there is room.
+    fn reserve(&self, bytes: usize) -> Result<Option<Reservation>>;
+
+    /// Fails if rows of this size are too many to hand back in one piece.
+    fn check_result(&self, bytes: usize) -> Result<()>;
 }
+
+/// Part of the memory budget, which is given back when this is dropped.
+pub type Reservation = Box<dyn Send + Sync>;
 
 /// How a task ended.
 pub enum Outcome {

@@ -1,10 +1,12 @@
 //! The words that all of Shoal's crates share: values, kernels, task graphs, plans and errors.
 
 mod error;
+pub mod exchange;
 mod graph;
 pub mod host;
 mod kernel;
 mod numeric;
+mod pile;
 mod plan;
 pub mod primitives;
 mod table;
@@ -15,8 +17,9 @@ pub mod wire;
 pub use error::{Error, Misguess, Place, Result};
 pub use graph::{Graph, Port, Task};
 pub use host::Foreign;
-pub use kernel::{Context, Executor, Kernel, Outcome};
+pub use kernel::{Context, Executor, Kernel, Outcome, Reservation};
 pub use numeric::Numeric;
+pub use pile::{Keeping, Kept, Part, Pile};
 pub use plan::{Guess, Lowering, Node, Plan, PlanOptions};
 pub use table::{Batch, Coded, Column, Role, Table};
 pub use token::{Token, TokenMap};

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
+use arrow_schema::DataType;
 use serde::{Deserialize, Serialize};
 
 use crate::{Foreign, wire};
@@ -63,13 +64,28 @@ impl Column {
         }
     }
 
-    /// Roughly the bytes that its rows take.
+    /// Roughly the bytes that its rows take in pandas.
     pub fn size(&self) -> usize {
         match self {
             Self::Range(_) => 0,
+            Self::Coded(coded) if coded.role == Role::Compression => {
+                coded.values.size() / coded.values.len().max(1) * coded.codes.len()
+            }
             Self::Coded(coded) => 4 * coded.codes.len(),
             Self::Foreign(_, len) => 64 * len,
-            Self::Plain(array) | Self::Masked(array) => array.to_data().get_slice_memory_size().unwrap_or(0),
+            Self::Plain(array) | Self::Masked(array) => match array.data_type().primitive_width() {
+                Some(width) => width * array.len(),
+                None => array.to_data().get_slice_memory_size().unwrap_or(0),
+            },
+        }
+    }
+
+    /// The type of its array, if it is one. Pieces of a column that differ in dtype differ in this.
+    pub fn storage(&self) -> Option<DataType> {
+        if let Self::Plain(array) | Self::Masked(array) = self {
+            Some(array.data_type().clone())
+        } else {
+            None
         }
     }
 

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Column, Error, Foreign, Result, Table};
+use crate::{Error, Foreign, Pile, Result, Table};
 
 /// One input or output of a task. Cloning shares the contents.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Value {
     /// Rows of a dataframe.
     Table(Arc<Table>),
+    /// Rows that may be on disk.
+    Pile(Arc<Pile>),
     /// An object of the host language.
     Foreign(Foreign),
     /// Several values that travel together.
@@ -24,24 +26,20 @@ pub enum Value {
 }
 
 impl Value {
-    /// Roughly the bytes that spilling it would free. The host's own objects are never spilled.
-    pub fn size(&self) -> usize {
-        match self {
-            Self::Table(table) => {
-                let columns = table.batches.iter().flat_map(|batch| &batch.columns);
-                columns.filter(|column| !matches!(column, Column::Foreign(..))).map(Column::size).sum()
-            }
-            Self::List(values) => values.iter().map(Self::size).sum(),
-            Self::Bytes(bytes) => bytes.len(),
-            Self::Foreign(_) | Self::Text(_) | Self::Integer(_) => 0,
-        }
-    }
-
-    /// The table inside, moved out if nothing else holds it.
+    /// The rows inside, in memory. They are moved out if nothing else holds them.
     pub fn into_table(self) -> Result<Table> {
         match self {
             Self::Table(table) => Ok(Arc::unwrap_or_clone(table)),
-            other => Err(other.unexpected("a table")),
+            other => other.into_pile()?.load(),
+        }
+    }
+
+    /// The rows inside, wherever they are.
+    pub fn into_pile(self) -> Result<Pile> {
+        match self {
+            Self::Table(table) => Ok(Arc::unwrap_or_clone(table).into()),
+            Self::Pile(pile) => Ok(Arc::unwrap_or_clone(pile)),
+            other => Err(other.unexpected("rows")),
         }
     }
 
@@ -69,6 +67,12 @@ impl Value {
 impl From<Table> for Value {
     fn from(table: Table) -> Self {
         Self::Table(Arc::new(table))
+    }
+}
+
+impl From<Pile> for Value {
+    fn from(pile: Pile) -> Self {
+        Self::Pile(Arc::new(pile))
     }
 }
 

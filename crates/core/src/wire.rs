@@ -3,6 +3,10 @@
 
 use std::cell::RefCell;
 
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_buffer::Buffer;
+use arrow_ipc::reader::StreamDecoder;
+use arrow_ipc::writer::StreamWriter;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -65,28 +69,34 @@ impl<'de> Deserialize<'de> for Foreign {
     }
 }
 
-/// Arrow arrays in Arrow's IPC format, for `#[serde(with)]`.
+/// Appends an array in Arrow's IPC format.
+pub fn write_array(array: &ArrayRef, bytes: &mut Vec<u8>) -> Result<()> {
+    let batch = RecordBatch::try_from_iter([("", array.clone())])?;
+    let mut writer = StreamWriter::try_new(bytes, &batch.schema())?;
+    writer.write(&batch)?;
+    Ok(writer.finish()?)
+}
+
+/// Undoes [`write_array`], without a copy.
+pub fn read_array(mut bytes: Buffer) -> Result<ArrayRef> {
+    let batch = StreamDecoder::new().decode(&mut bytes)?;
+    batch.and_then(|batch| batch.columns().first().cloned()).ok_or_else(|| Error::bug("no array"))
+}
+
+/// Arrow arrays, for `#[serde(with)]`.
 pub(crate) mod array {
-    use arrow_array::{ArrayRef, RecordBatch};
-    use arrow_ipc::reader::StreamReader;
-    use arrow_ipc::writer::StreamWriter;
-    use arrow_schema::ArrowError;
+    use arrow_array::ArrayRef;
+    use arrow_buffer::Buffer;
     use serde::{Deserializer, Serializer, de, ser};
 
     pub fn serialize<S: Serializer>(array: &ArrayRef, serializer: S) -> Result<S::Ok, S::Error> {
-        let write = || -> Result<Vec<u8>, ArrowError> {
-            let batch = RecordBatch::try_from_iter([("", array.clone())])?;
-            let mut writer = StreamWriter::try_new(Vec::new(), &batch.schema())?;
-            writer.write(&batch)?;
-            writer.into_inner()
-        };
-        serializer.serialize_bytes(&write().map_err(ser::Error::custom)?)
+        let mut bytes = Vec::new();
+        super::write_array(array, &mut bytes).map_err(ser::Error::custom)?;
+        serializer.serialize_bytes(&bytes)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ArrayRef, D::Error> {
         let bytes: &[u8] = serde::Deserialize::deserialize(deserializer)?;
-        let batch = StreamReader::try_new(bytes, None).and_then(|mut reader| reader.next().transpose());
-        let batch = batch.map_err(de::Error::custom)?;
-        batch.and_then(|batch| batch.columns().first().cloned()).ok_or_else(|| de::Error::custom("no array"))
+        super::read_array(Buffer::from_slice_ref(bytes)).map_err(de::Error::custom)
     }
 }

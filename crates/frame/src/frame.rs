@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use shoal_core::{Batch, Error, Executor, Foreign, Plan, Result, Token};
 
-use crate::plan::{self, Demand, Expr, Feed, Rows, Step};
-use crate::stages::{self, Gathered, Side};
+use crate::plan::{self, Demand, Effort, Expr, Feed, Rows};
+use crate::stages::{self, Gathered};
 
 /// Rows, with an index and named columns that are expressions over them. Nothing is computed until
 /// its [plan](Frame::plan) is. The tables that it gives hold the index's levels and then the columns.
@@ -16,15 +15,6 @@ pub struct Frame {
     pub(crate) index: Vec<Expr>,
     pub(crate) columns: Vec<Expr>,
     pub(crate) names: Vec<Arc<str>>,
-}
-
-/// Which labels remain when frames with different indexes are lined up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Alignment {
-    /// The first frame's.
-    Left,
-    /// Those of all.
-    Outer,
 }
 
 impl Frame {
@@ -137,45 +127,6 @@ impl Frame {
         Ok(Self::over(self.gather(Gathered::Tail(rows))?, self.index.len()))
     }
 
-    /// The frames over one set of rows, so that their columns can be combined. `are_divided_alike`
-    /// vouches that equal labels are in the same partition of each.
-    pub fn align(frames: &[Self], alignment: Alignment, are_divided_alike: bool) -> Result<Vec<Self>> {
-        let first = &frames[0];
-        let same_index =
-            |other: &Self| other.index.iter().map(Expr::token).eq(first.index.iter().map(Expr::token));
-        let has_first_rows = |other: &Self| match alignment {
-            Alignment::Left => first.rows.ancestry().any(|rows| rows.token() == other.rows.token()),
-            Alignment::Outer => first.rows.token() == other.rows.token(),
-        };
-        if frames.iter().all(|other| same_index(other) && has_first_rows(other)) {
-            return Ok(frames
-                .iter()
-                .map(|other| Self { rows: first.rows.clone(), ..other.clone() })
-                .collect());
-        }
-        if frames.iter().any(|other| other.index.len() != first.index.len()) {
-            return Err(Error::InvalidArgument(
-                "these frames cannot be lined up, as their indexes have different levels".into(),
-            ));
-        }
-        let side = |frame: &Self| Side {
-            rows: frame.rows.clone(),
-            index: frame.index.clone(),
-            columns: frame.columns.clone(),
-        };
-        let names = first
-            .all_names()
-            .into_iter()
-            .chain(frames[1..].iter().flat_map(|frame| frame.names.clone()))
-            .collect();
-        let zipped = Self::over(
-            stages::zip(frames.iter().map(side).collect(), Some(alignment), are_divided_alike, names)?,
-            first.index.len(),
-        );
-        let mut columns = zipped.columns.iter().cloned();
-        frames.iter().map(|frame| zipped.select(frame.names.iter().cloned().zip(&mut columns))).collect()
-    }
-
     /// Calls a function of the host's with each partition's number and that partition of each
     /// frame. It gives a table like `meta`, whose first `levels` columns are the index.
     pub fn map_partitions(frames: &[Self], call: PartitionCall) -> Result<Self> {
@@ -216,7 +167,7 @@ impl Frame {
 
     /// A plan for each partition's table.
     pub fn partition_plans(&self) -> Result<Vec<Plan>> {
-        Ok(plan::partition_plans(&stages::materialize(&self.rows, self.exprs(), self.all_names())?))
+        Ok(plan::partition_plans(&stages::pass_on(&self.rows, self.exprs(), self.all_names(), &self.rows)?))
     }
 
     /// The optimised plan as text.
@@ -248,14 +199,11 @@ impl Frame {
 
     /// A stage of one partition that holds the whole frame.
     fn result(&self) -> Result<Rows> {
-        let is_whole_stage = matches!(self.rows.step(), Step::Stage(_))
-            && self.partitions() == 1
-            && self.exprs().iter().map(Expr::token).eq(self.rows.columns().iter().map(Expr::token));
-        if is_whole_stage { Ok(self.rows.clone()) } else { self.gather(Gathered::Whole) }
+        self.gather(Gathered::Whole)
     }
 
     fn demand(&self) -> Result<Demand> {
-        Ok(Demand::of([plan::whole(&self.result()?)], true))
+        Ok(Demand::of(&[self.result()?], Effort::Prune))
     }
 }
 

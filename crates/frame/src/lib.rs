@@ -6,6 +6,7 @@
 //! work between one and the next is fused into one task for each piece of the input.
 
 mod aggregate;
+mod alignment;
 pub mod column;
 mod exec;
 mod frame;
@@ -20,11 +21,13 @@ mod statistics;
 mod write;
 
 pub use aggregate::Statistic;
-pub use frame::{Alignment, Frame, PartitionCall};
+pub use alignment::Alignment;
+pub use column::Ordering;
+pub use frame::{Frame, PartitionCall};
 pub use functions::Function;
 pub use partitions::Sampling;
 pub use plan::Expr;
 pub use sources::{CsvOptions, Generated, Holding, ParquetDataset, Split, Timeseries};
-pub use stages::{Grouping, JoinKind, Order, Ordering};
+pub use stages::{Grouping, JoinKind, Order};
 pub use statistics::Request;
 pub use write::{Encoder, Output};

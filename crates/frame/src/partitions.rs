@@ -3,13 +3,12 @@
 use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
-use shoal_core::{Batch, Column, Error, Plan, Result, Value};
+use shoal_core::{Batch, Column, Context, Error, Plan, Result, Value};
 
-use crate::Frame;
-use crate::column::ColumnExt;
 use crate::exec::{OpenSink, Sink};
 use crate::plan::{self, Expr, ExprKind, Feed, Step};
 use crate::stages::{self, Change};
+use crate::{Frame, Ordering};
 
 /// Which rows of each partition to draw.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -67,6 +66,20 @@ impl Frame {
         Ok(Self { index: columns.split_off(self.columns.len()), columns, names: self.names.clone(), rows })
     }
 
+    /// The frame with a last column that says where each row is. It ascends through all partitions.
+    pub fn with_places(&self) -> Result<Self> {
+        let names = self.all_names().into_iter().chain(["<place>".into()]).collect();
+        Ok(Self::over(
+            stages::each_partition(&self.rows, self.exprs(), names, Change::Place)?,
+            self.index.len(),
+        ))
+    }
+
+    /// The rows in the order and the `count` partitions that [`Frame::with_places`] found them in.
+    pub fn back_in_place(&self, places: Expr, count: usize) -> Result<Self> {
+        self.sort(vec![places], Ordering::ascending(1), count, Some(stages::first_places(count)))
+    }
+
     /// The plan of a list with roughly the bytes that each partition takes in pandas.
     pub fn partition_sizes(&self) -> Result<Plan> {
         let feed = Feed {
@@ -98,18 +111,14 @@ struct Measure(usize);
 
 #[typetag::serde]
 impl Sink for Measure {
-    fn open(&self, _: usize) -> Box<dyn OpenSink + '_> {
+    fn open<'a>(&'a self, _: usize, _: &'a dyn Context) -> Box<dyn OpenSink + 'a> {
         Box::new(Self(0))
     }
 }
 
 impl OpenSink for Measure {
     fn push(&mut self, batch: Batch) -> Result<ControlFlow<()>> {
-        for column in &batch.columns {
-            let is_compressed =
-                matches!(column, Column::Coded(coded) if coded.role == shoal_core::Role::Compression);
-            self.0 += if is_compressed { column.expanded()?.size() } else { column.size() };
-        }
+        self.0 += batch.columns.iter().map(Column::size).sum::<usize>();
         Ok(ControlFlow::Continue(()))
     }
 

@@ -11,7 +11,7 @@ impl Frame {
     pub fn shuffle(&self, keys: Vec<Expr>, count: usize) -> Result<Self> {
         self.check_keys(&keys, count)?;
         Ok(Self::over(
-            stages::exchange(&self.rows, keys, self.exprs(), None, count, self.all_names())?,
+            stages::shuffle(&self.rows, keys, self.exprs(), count, self.all_names())?,
             self.index.len(),
         ))
     }
@@ -30,20 +30,14 @@ impl Frame {
             None => stages::bounds(&self.rows, keys.clone(), ordering.clone(), count)?,
             Some(table) if table.rows() < count && table.width() == keys.len() => {
                 let token = Token::of(&table)?;
-                Self::memory_rows(vec![table], token, vec!["<bound>".into(); keys.len()])
+                Self::memory_rows(vec![table.into()], token, vec!["<bound>".into(); keys.len()])
             }
             Some(_) => {
                 return Err(Error::InvalidArgument(format!("these bounds do not make {count} partitions")));
             }
         };
-        let sorted = stages::exchange(
-            &self.rows,
-            keys,
-            self.exprs(),
-            Some((ordering, bounds)),
-            count,
-            self.all_names(),
-        )?;
+        let sorted =
+            stages::sort(&self.rows, keys, self.exprs(), (ordering, bounds), count, self.all_names())?;
         Ok(Self::over(sorted, self.index.len()))
     }
 
@@ -62,6 +56,18 @@ impl Frame {
         right_keys: Vec<Expr>,
         kind: JoinKind,
     ) -> Result<Self> {
+        self.join_by(right, left_keys, right_keys, kind, None)
+    }
+
+    /// The same, by `broadcast` of the side with fewer partitions or by a shuffle of both, if that is given.
+    pub fn join_by(
+        &self,
+        right: &Self,
+        left_keys: Vec<Expr>,
+        right_keys: Vec<Expr>,
+        kind: JoinKind,
+        broadcast: Option<bool>,
+    ) -> Result<Self> {
         self.check_keys(&left_keys, 1)?;
         right.check_keys(&right_keys, 1)?;
         if left_keys.len() != right_keys.len() {
@@ -72,7 +78,20 @@ impl Frame {
         let names = self.names.iter().chain(&right.names).cloned().chain(extras).collect();
         let side =
             |frame: &Self, keys| JoinSide { rows: frame.rows.clone(), keys, columns: frame.columns.clone() };
-        Ok(Self::over(stages::join([side(self, left_keys), side(right, right_keys)], kind, names)?, 0))
+        Ok(Self::over(
+            stages::join([side(self, left_keys), side(right, right_keys)], kind, broadcast, names)?,
+            0,
+        ))
+    }
+
+    /// The same rows and index, with the columns of the row of `table` that has the same keys, or gaps.
+    /// No two rows of `table` may have the same keys.
+    pub fn look_up(&self, keys: &[Expr], table: &Self, table_keys: Vec<Expr>) -> Result<Self> {
+        self.extended(keys, |own, keys| {
+            let table = table.regroup(vec![(0..table.partitions()).collect()])?;
+            let joined = own.join(&table, keys.to_vec(), table_keys, JoinKind::Left)?;
+            Ok((joined.rows, joined.columns[own.columns.len()..][..table.columns.len()].to_vec()))
+        })
     }
 
     /// A frame whose partitions are the states that reach this one's: empty for the first, and then what

@@ -47,8 +47,7 @@ impl Frame {
             names.extend_from_slice(&rows.names()[skipped..]);
             sides.push(Side { rows: rows.clone(), index: index[skipped..].to_vec(), columns });
         }
-        let rows =
-            if let [only] = &stages[..] { only.clone() } else { stages::zip(sides, None, true, names)? };
+        let rows = if let [only] = &stages[..] { only.clone() } else { stages::zip(sides, None, names)? };
         let outputs = rows.columns();
         let results: Vec<Expr> =
             places.iter().map(|&(stage, column)| outputs[firsts[stage] + column].clone()).collect();
@@ -72,15 +71,17 @@ impl Frame {
 
     /// A column as a category, whose categories are its sorted distinct values.
     pub fn categorize(&self, name: Arc<str>, column: Expr) -> Result<Expr> {
-        let distinct = stages::aggregate(
-            &self.rows,
-            vec![column.clone()],
-            Vec::new(),
-            Grouping::default(),
+        Expr::call("categorize", [column.clone(), self.distinct(name, column, Grouping::default())?])
+    }
+
+    /// A column's distinct values, as a list for a function that takes one.
+    pub fn distinct(&self, name: Arc<str>, column: Expr, grouping: Grouping) -> Result<Expr> {
+        self.check_own([&column])?;
+        Ok(Expr::broadcast(
+            &stages::aggregate(&self.rows, vec![column], Vec::new(), grouping, 0, vec![name])?,
             0,
-            vec![name],
-        )?;
-        Expr::call("categorize", [column, Expr::broadcast(&distinct, 0, true)])
+            true,
+        ))
     }
 
     /// A column with one dtype in all batches, for a step that shows whether a number is an integer. If the
@@ -88,7 +89,7 @@ impl Frame {
     pub fn uniform(&self, column: Expr) -> Result<Expr> {
         if column.is_scalar()
             || !matches!(column.dtype()?, Kind::Number(numeric) if !numeric.is_float())
-            || !column.may_widen(&|_| false)?
+            || !column.may_widen()?
         {
             return Ok(column);
         }
@@ -257,7 +258,7 @@ impl<'a> Parts<'a> {
             }
             _ => None,
         };
-        let restore = restore.map(|function| (function, part(Statistic::new("first"))));
+        let restore = restore.map(|function| (function, part(Statistic::new("example"))));
         let identity = match (column.dtype()?, &*statistic.name) {
             (Kind::Foreign, "sum") => Some(0),
             (Kind::Foreign, "prod") => Some(1),

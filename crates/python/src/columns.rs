@@ -12,10 +12,12 @@ use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use shoal::core::{Batch, Column, Error, Numeric, Role, with_numeric};
+use shoal::core::{Batch, Column, Error, Numeric, Pile, Role, with_numeric};
 use shoal::frame::column::{
     ColumnExt, Kind, coded, concat, concat_batches, join_columns, slice_batch, temporal, ticks, with_nulls,
 };
+
+use shoal::runtime::check_room;
 
 use crate::arrow_c::{self, Exported};
 use crate::error::Result;
@@ -31,25 +33,31 @@ const NAT: i64 = i64::MIN;
 
 /// Rows in the engine's form.
 #[pyclass(frozen, module = "shoal._engine")]
-pub struct Table(Mutex<shoal::core::Table>);
+pub struct Table(Mutex<Pile>);
 
 impl From<shoal::core::Table> for Table {
     fn from(table: shoal::core::Table) -> Self {
-        Self(Mutex::new(table))
+        Pile::from(table).into()
+    }
+}
+
+impl From<Pile> for Table {
+    fn from(pile: Pile) -> Self {
+        Self(Mutex::new(pile))
     }
 }
 
 impl Table {
-    fn lock(&self) -> MutexGuard<'_, shoal::core::Table> {
+    fn lock(&self) -> MutexGuard<'_, Pile> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn share(&self) -> shoal::core::Table {
+    pub fn share(&self) -> Pile {
         self.lock().clone()
     }
 
     pub fn batch(&self) -> Result<Batch> {
-        Ok(concat_batches(&self.share().batches)?)
+        Ok(concat_batches(&self.share().load()?.batches)?)
     }
 }
 
@@ -80,9 +88,10 @@ impl Table {
 
     /// Empties the table into its columns' parts. A buffer that nothing else holds is not copied.
     fn take_columns<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyAny>>> {
-        let table = shoal::core::Table::from(std::mem::take(&mut self.lock().batches));
+        let pile = std::mem::take(&mut *self.lock());
+        check_room(pile.size())?;
         let columns =
-            if table.batches.len() == 1 { join_columns(table)? } else { py.detach(|| join_columns(table))? };
+            if pile.parts.len() == 1 { join_columns(pile)? } else { py.detach(|| join_columns(pile))? };
         let parts = |mut pieces: Vec<Column>| match pieces.len() {
             1 => export(py, pieces.remove(0)),
             _ => Ok((

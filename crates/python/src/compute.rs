@@ -1,6 +1,7 @@
 //! Running plans.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
 use pyo3::prelude::*;
@@ -30,15 +31,16 @@ pub struct Executor(pub Threads);
 #[pymethods]
 impl Executor {
     #[new]
-    #[pyo3(signature = (*, workers, on_caller, serialize, memory_limit))]
+    #[pyo3(signature = (*, workers, on_caller, serialize, memory_limit, spill_folder))]
     fn new(
         workers: Option<NonZeroUsize>,
         on_caller: bool,
         serialize: bool,
         memory_limit: Option<u64>,
+        spill_folder: Option<PathBuf>,
     ) -> Self {
         let width = if on_caller { Width::Caller } else { workers.map_or(Width::Adaptive, Width::AtMost) };
-        Self(Threads { width, memory_limit, serialize })
+        Self(Threads { width, memory_limit, spill_folder: spill_folder.map(Into::into), serialize })
     }
 
     /// The values of tasks and plans.

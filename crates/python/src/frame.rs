@@ -90,6 +90,13 @@ impl Expr {
         })
     }
 
+    /// Whether it holds `datetime.date` objects, as days.
+    #[getter]
+    fn is_date(&self) -> Result<bool> {
+        Ok(self.0.meta()?.storage().is_some_and(|storage| storage.is_temporal())
+            && self.0.dtype()? == Kind::Foreign)
+    }
+
     #[getter]
     fn is_masked(&self) -> Result<bool> {
         Ok(self.0.meta()?.is_masked())
@@ -280,6 +287,26 @@ impl Frame {
         Ok(Self(self.0.numbered()?))
     }
 
+    fn with_places(&self) -> Result<Self> {
+        Ok(Self(self.0.with_places()?))
+    }
+
+    fn back_in_place(&self, places: Expr, npartitions: usize) -> Result<Self> {
+        Ok(Self(self.0.back_in_place(places.0, npartitions)?))
+    }
+
+    fn look_up(&self, keys: Vec<Expr>, table: &Self, table_keys: Vec<Expr>) -> Result<Self> {
+        Ok(Self(self.0.look_up(&exprs(keys), &table.0, exprs(table_keys))?))
+    }
+
+    fn distinct(&self, name: &str, column: Expr) -> Result<Expr> {
+        Ok(Expr(self.0.distinct(name.into(), column.0, grouping(false, "first-seen")?)?))
+    }
+
+    fn cut_like(&self, other: &Self) -> Result<Self> {
+        Ok(Self(self.0.cut_like(&other.0)?))
+    }
+
     fn partition_sizes(&self) -> Result<Plan> {
         Ok(Plan(self.0.partition_sizes()?))
     }
@@ -328,7 +355,7 @@ impl Frame {
             exprs(keys),
             Ordering { descending, nulls_first },
             npartitions,
-            bounds.map(Table::share),
+            bounds.map(|bounds| bounds.share().load()).transpose()?,
         )?))
     }
 
@@ -337,17 +364,26 @@ impl Frame {
         Ok(Plan(self.0.sort_bounds(exprs(keys), Ordering { descending, nulls_first }, npartitions)?))
     }
 
-    fn join(&self, right: &Self, left_keys: Vec<Expr>, right_keys: Vec<Expr>, how: &str) -> Result<Self> {
+    #[pyo3(signature = (right, left_keys, right_keys, how, broadcast=None))]
+    fn join(
+        &self,
+        right: &Self,
+        left_keys: Vec<Expr>,
+        right_keys: Vec<Expr>,
+        how: &str,
+        broadcast: Option<bool>,
+    ) -> Result<Self> {
         let kind = match how {
             "inner" => JoinKind::Inner,
             "left" => JoinKind::Left,
             "right" => JoinKind::Right,
             "outer" => JoinKind::Outer,
             "leftsemi" => JoinKind::Semi,
-            "leftanti" => JoinKind::Anti,
+            "left_anti" => JoinKind::LeftOnly,
+            "right_anti" => JoinKind::RightOnly,
             _ => return Err(Error::InvalidArgument(format!("{how:?} is not a kind of join")).into()),
         };
-        Ok(Self(self.0.join(&right.0, exprs(left_keys), exprs(right_keys), kind)?))
+        Ok(Self(self.0.join_by(&right.0, exprs(left_keys), exprs(right_keys), kind, broadcast)?))
     }
 
     fn carry(&self, name: &str, function: Py<PyAny>, backwards: bool) -> Result<Self> {

@@ -33,7 +33,9 @@ pub fn object<'py>(py: Python<'py>, foreign: &Foreign) -> Result<Bound<'py, PyAn
 pub fn to_python(py: Python<'_>, value: Value) -> Result<Bound<'_, PyAny>> {
     Ok(match value {
         Value::Foreign(foreign) => object(py, &foreign)?,
-        table @ Value::Table(_) => Bound::new(py, Table::from(table.into_table()?))?.into_any(),
+        rows @ (Value::Table(_) | Value::Pile(_)) => {
+            Bound::new(py, Table::from(rows.into_pile()?))?.into_any()
+        }
         Value::List(values) => PyList::new(
             py,
             values.iter().map(|value| to_python(py, value.clone())).collect::<Result<Vec<_>>>()?,
@@ -100,6 +102,11 @@ impl Host for Interpreter {
         attached(|py| {
             Ok(py.import("cloudpickle")?.call_method1("dumps", (object(py, foreign)?,))?.extract()?)
         })
+    }
+
+    fn pickle_by_value(&self, array: &Foreign) -> shoal::core::Result<Option<Vec<u8>>> {
+        let pickled = self.delegate("pickled_by_value", vec![Value::Foreign(array.clone())])?;
+        Ok(pickled.as_bytes().ok().map(<[u8]>::to_vec))
     }
 
     fn unpickle(&self, bytes: &[u8]) -> shoal::core::Result<Foreign> {

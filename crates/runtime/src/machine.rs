@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
+use shoal_core::{Error, Result};
 use sysinfo::{MINIMUM_CPU_UPDATE_INTERVAL, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The cores that this process may use.
@@ -14,14 +15,30 @@ pub fn cores() -> usize {
     *CORES
 }
 
-/// The machine's memory, or the cgroup's limit if that is less.
+/// The bytes that the machine has and those that are free, or the cgroup's if it has fewer.
+fn memory() -> (u64, u64) {
+    let Ok(mut system) = System::new() else { return (u64::MAX, u64::MAX) };
+    system.refresh_memory();
+    let (total, free) = (system.total_memory(), system.available_memory());
+    match system.cgroup_limits().filter(|limits| limits.total_memory < total) {
+        Some(limits) => (limits.total_memory, free.min(limits.total_memory.saturating_sub(limits.rss))),
+        None => (total, free),
+    }
+}
+
+/// Three fifths of the memory, which leaves room for the program's own objects and for results.
 pub fn default_memory_limit() -> u64 {
-    static LIMIT: LazyLock<u64> = LazyLock::new(|| {
-        let Ok(mut system) = System::new() else { return u64::MAX };
-        system.refresh_memory();
-        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory).min(system.total_memory())
-    });
+    static LIMIT: LazyLock<u64> = LazyLock::new(|| memory().0 / 5 * 3);
     *LIMIT
+}
+
+/// Fails if taking this many more bytes would get the process killed.
+pub fn check_room(bytes: usize) -> Result<()> {
+    const NOT_WORTH_ASKING: usize = 64 << 20;
+    match (bytes > NOT_WORTH_ASKING).then(|| memory().1 as usize) {
+        Some(room) if bytes > room => Err(Error::TooLarge { bytes, room }),
+        _ => Ok(()),
+    }
 }
 
 /// Measures the load between calls.

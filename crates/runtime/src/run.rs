@@ -12,20 +12,24 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use shoal_core::{Context, Error, Graph, Kernel, Outcome, Port, Result, Value, host, wire};
+use shoal_core::{
+    Batch, Context, Error, Graph, Kernel, Outcome, Part, Port, Reservation, Result, Value, host, wire,
+};
 use shoal_scheduler::{Assignment, Scheduler, TaskId};
 
+use crate::budget::Budget;
 use crate::events::{self, TaskEvent};
 use crate::growth::{Growth, Level, Reading};
-use crate::machine::{Gauge, cores, default_memory_limit};
+use crate::machine::{Gauge, cores};
 use crate::slots::Slots;
-use crate::store::{SpillFile, Store, Stored};
 use crate::{Threads, Width, pool};
 
 /// How often the caller looks for an interrupt and reconsiders the width.
 const TICK: Duration = Duration::from_millis(25);
 /// How long a worker keeps the interpreter lock between tasks: CPython's own switch interval.
 const LOCK_TURN: Duration = Duration::from_millis(5);
+/// A budget is for the work, so a result of this size is handed back however small the budget is.
+const ALWAYS_HANDED_BACK: usize = 1 << 30;
 
 thread_local! {
     /// The run whose task this thread is in.
@@ -38,7 +42,7 @@ struct Run {
     outer: Option<Arc<Run>>,
     slots: Arc<Slots>,
     is_stopped: AtomicBool,
-    spill_file: SpillFile,
+    budget: Budget,
     state: Mutex<State>,
     /// Wakes the caller when the run ends, or when it could work.
     caller: Condvar,
@@ -46,7 +50,8 @@ struct Run {
 
 struct State {
     scheduler: Scheduler,
-    values: Store,
+    /// For each port, its value.
+    values: Vec<Option<Value>>,
     error: Option<Error>,
     growth: Growth,
     /// Workers on their way in, each of which will take a ready task.
@@ -58,11 +63,11 @@ struct State {
 struct Job {
     task: TaskId,
     kernel: Arc<dyn Kernel>,
-    inputs: Vec<Stored>,
+    inputs: Vec<Value>,
     level: Level,
 }
 
-pub fn run(threads: Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value>> {
+pub fn run(threads: &Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value>> {
     static RUNS: AtomicU64 = AtomicU64::new(1);
     let outer = CURRENT.with_borrow(Clone::clone);
     let width = match threads.width {
@@ -76,7 +81,7 @@ pub fn run(threads: Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value
         || !graph.tasks.iter().any(|task| task.kernel.runs_in_host());
     let mut scheduler = Scheduler::new(graph, targets);
     drop(scheduler.take_retired());
-    let values = Store::new(scheduler.ports(), threads.memory_limit);
+    let values = vec![None; scheduler.ports()];
     let state = State {
         scheduler,
         values,
@@ -91,7 +96,7 @@ pub fn run(threads: Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value
         slots: Arc::new(Slots::new(width, outer.as_ref().map(|outer| outer.slots.clone()))),
         outer,
         is_stopped: AtomicBool::new(false),
-        spill_file: SpillFile::default(),
+        budget: Budget { limit: threads.memory_limit, threads: width, folder: threads.spill_folder.clone() },
         state: Mutex::new(state),
         caller: Condvar::new(),
     });
@@ -107,7 +112,7 @@ pub fn run(threads: Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value
     let unfinished = std::mem::take(&mut state.scheduler);
     drop(state);
     drop(unfinished);
-    let value = |port: &Port| values.get(*port).ok_or(Error::Cancelled)?.load();
+    let value = |port: &Port| values[port.0 as usize].clone().ok_or(Error::Cancelled);
     error.map_or_else(|| targets.iter().map(value).collect(), Err)
 }
 
@@ -161,7 +166,7 @@ impl Run {
     }
 
     /// The caller watches for interrupts and sets the width until the run is over.
-    fn supervise(self: &Arc<Self>, threads: Threads) {
+    fn supervise(self: &Arc<Self>, threads: &Threads) {
         let mut gauge = None;
         let mut state = self.state.lock();
         while !self.is_over(&state) {
@@ -176,8 +181,7 @@ impl Run {
                 let gauge = (threads.width == Width::Adaptive)
                     .then(|| gauge.get_or_insert_with(Gauge::new))?
                     .as_mut()?;
-                let budget = threads.memory_limit.unwrap_or_else(default_memory_limit);
-                let memory_used = gauge.resident_bytes() as f64 / budget as f64;
+                let memory_used = gauge.resident_bytes() as f64 / self.budget.limit() as f64;
                 let idle_cores = gauge.idle_cores();
                 Some(Reading {
                     elapsed: start.elapsed(),
@@ -284,7 +288,8 @@ impl<'a> Worker<'a> {
         let Assignment { task, kernel } = state.scheduler.assign()?;
         let State { scheduler, values, .. } = state;
         let inputs = scheduler.inputs(task).filter_map(|input| {
-            if input.is_last_use { values.take(input.port) } else { values.get(input.port) }
+            let value = &mut values[input.port.0 as usize];
+            if input.is_last_use { value.take() } else { value.clone() }
         });
         let job = Job { task, kernel, inputs: inputs.collect(), level: state.growth.level() };
         self.run.recruit(state);
@@ -292,12 +297,22 @@ impl<'a> Worker<'a> {
     }
 
     /// Runs one task, reports it, and claims the next.
-    fn execute(&self, job: Job, garbage: &mut Vec<Stored>) -> (Option<Job>, Duration) {
+    fn execute(&self, job: Job, garbage: &mut Vec<Value>) -> (Option<Job>, Duration) {
         let Job { task, kernel, inputs, level } = job;
         let start = Instant::now();
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let inputs = inputs.into_iter().map(Stored::load).collect::<Result<Vec<_>>>()?;
-            if self.run.serialize { self.run_serialized(&*kernel, &inputs) } else { kernel.run(inputs, self) }
+            let outcome = if self.run.serialize {
+                self.run_serialized(&*kernel, &inputs)
+            } else {
+                kernel.run(inputs, self)
+            };
+            Ok(match outcome? {
+                Outcome::One(value) => Outcome::One(self.entrusted(value)?),
+                Outcome::Many(values) => Outcome::Many(
+                    values.into_iter().map(|value| self.entrusted(value)).collect::<Result<_>>()?,
+                ),
+                grown => grown,
+            })
         }));
         let outcome = outcome.unwrap_or_else(|panic| Err(panic_error(&*panic)));
         let duration = start.elapsed();
@@ -321,26 +336,18 @@ impl<'a> Worker<'a> {
         state.record(task, outcome, garbage);
         let retired = state.scheduler.take_retired();
         let next = self.claim(&mut state);
-        let excess = state.values.next_to_spill();
         drop(state);
         garbage.clear();
         drop(retired);
-        self.spill(excess);
         (next, duration)
     }
 
-    /// Writes values out until those in memory fit the budget. The worker starts nothing new meanwhile.
-    fn spill(&self, mut excess: Option<(Port, Value)>) {
-        while let Some((port, value)) = excess {
-            let Ok(spilled) = self.run.spill_file.write(&value).map_err(|error| self.run.fail(error)) else {
-                return;
-            };
-            let mut state = self.run.state.lock();
-            let replaced = state.values.mark_spilled(port, spilled);
-            excess = state.values.next_to_spill();
-            drop(state);
-            drop(replaced);
-        }
+    /// Puts any rows that the task still holds under the budget.
+    fn entrusted(&self, value: Value) -> Result<Value> {
+        let (Value::Table(_) | Value::Pile(_)) = value else { return Ok(value) };
+        let mut pile = value.into_pile()?;
+        pile.parts.iter_mut().try_for_each(|part| self.run.budget.adopt(part))?;
+        Ok(pile.into())
     }
 
     fn run_serialized(&self, kernel: &dyn Kernel, inputs: &[Value]) -> Result<Outcome> {
@@ -358,24 +365,44 @@ impl Context for Worker<'_> {
         self.poll_interrupt();
         if self.run.is_stopped() { Err(Error::Cancelled) } else { Ok(()) }
     }
+
+    fn keep(&self, batch: Batch) -> Result<Part> {
+        let mut part = Part::from(batch);
+        self.run.budget.adopt(&mut part).map(|()| part)
+    }
+
+    fn task_bytes(&self) -> usize {
+        self.run.budget.task_bytes()
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<Option<Reservation>> {
+        self.run.budget.reserve(bytes)
+    }
+
+    fn check_result(&self, bytes: usize) -> Result<()> {
+        match (bytes > ALWAYS_HANDED_BACK).then(|| self.run.budget.limit().max(ALWAYS_HANDED_BACK)) {
+            Some(room) if bytes > room => Err(Error::TooLarge { bytes, room }),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl State {
-    fn record(&mut self, task: TaskId, outcome: Outcome, garbage: &mut Vec<Stored>) {
+    fn record(&mut self, task: TaskId, outcome: Outcome, garbage: &mut Vec<Value>) {
         match outcome {
             Outcome::One(value) => self.fill(task, [value]),
             Outcome::Many(values) => self.fill(task, values),
             Outcome::Grow(graph, results) => {
                 self.scheduler.grew(task, *graph, &results);
-                self.values.grow(self.scheduler.ports());
+                self.values.resize(self.scheduler.ports(), None);
             }
         }
-        garbage.extend(self.scheduler.take_released().filter_map(|port| self.values.take(port)));
+        garbage.extend(self.scheduler.take_released().filter_map(|port| self.values[port.0 as usize].take()));
     }
 
     fn fill(&mut self, task: TaskId, values: impl IntoIterator<Item = Value>) {
         for (port, value) in self.scheduler.outputs(task).zip(values) {
-            self.values.put(port, value);
+            self.values[port.0 as usize] = Some(value);
         }
         self.scheduler.finished(task);
     }

@@ -62,6 +62,7 @@ struct PortRecord {
     /// The head of the list of tasks that wait for it, in `Scheduler::waiters`.
     first_waiter: u32,
     is_filled: bool,
+    is_target: bool,
 }
 
 struct Waiter {
@@ -91,6 +92,7 @@ impl Scheduler {
         scheduler.append(graph, &[]);
         for target in targets {
             scheduler.ports[target.0 as usize].holds += 1;
+            scheduler.ports[target.0 as usize].is_target = true;
         }
         scheduler.cull(0);
         scheduler.want(targets.iter().map(|target| scheduler.producer(*target)).collect());
@@ -159,15 +161,21 @@ impl Scheduler {
         let deferred =
             self.edges[(parent.edges.start + parent.inputs) as usize..parent.edges.end as usize].to_vec();
         let first_new = self.tasks.len();
-        graph.add_many(Arc::new(Forward), results, 0);
+        // Each output is forwarded by itself, so that its readers need not wait for the others.
+        let forward: Arc<dyn Kernel> = Arc::new(Forward);
+        results.iter().for_each(|&result| drop(graph.add_many(forward.clone(), &[result], 0)));
         self.append(graph, &deferred);
 
-        let forward = self.tasks.len() - 1;
-        self.tasks[forward].outputs = outputs.clone();
-        outputs.for_each(|port| self.ports[port as usize].producer = forward as u32);
+        let mut wanted = Vec::new();
+        for (output, forward) in outputs.zip((self.tasks.len() - results.len()) as u32..) {
+            self.tasks[forward as usize].outputs = output..output + 1;
+            let port = &mut self.ports[output as usize];
+            port.producer = forward;
+            wanted.extend((port.is_target || port.first_waiter != NONE).then_some(forward));
+        }
         self.cull(first_new);
         self.retire(task.0);
-        self.want(vec![forward as u32]);
+        self.want(wanted);
     }
 
     /// Command: drop the values in these ports, which nothing will read again.
@@ -201,6 +209,7 @@ impl Scheduler {
                 holds: 0,
                 first_waiter: NONE,
                 is_filled: false,
+                is_target: false,
             };
             self.ports.extend(std::iter::repeat_n(port, task.outputs.len()));
             self.tasks.push(TaskRecord {
@@ -327,7 +336,7 @@ impl Scheduler {
     }
 }
 
-/// Moves the results of a grown graph into the outputs of the task that grew it.
+/// Moves a result of a grown graph into an output of the task that grew it.
 #[derive(Serialize, Deserialize)]
 struct Forward;
 

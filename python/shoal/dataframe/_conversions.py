@@ -95,6 +95,9 @@ def _on_values(name: str, arg: Any, convert: Callable[[Any], Any]) -> Any:
 def _timestamps(series: Any, options: dict[str, Any]) -> Any:
     pattern, example = options["format"], None
     is_epoch = options["unit"] is not None or options["origin"] != "unix"
+    if series._expr.is_date and not is_epoch:
+        times = series.astype("M8[s]")
+        return times.dt.tz_localize("UTC") if options["utc"] else times
     if not is_epoch and (pattern is None or (_may_have_zone(pattern) and not options["utc"])):
         example = _first_value(series)
     if pattern is None and isinstance(example, str):

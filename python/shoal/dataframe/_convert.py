@@ -64,9 +64,10 @@ def from_parts(parts: Any) -> Any:
         return parts
     match parts:
         case "arrow", chunks:
-            return pd.arrays.ArrowStringArray(
-                pa.chunked_array([pa.array(chunk) for chunk in chunks]), dtype=TEXT
-            )
+            array = pa.chunked_array([pa.array(chunk) for chunk in chunks])
+            if array.type == pa.large_string():
+                return pd.arrays.ArrowStringArray(array, dtype=TEXT)
+            return np.array(array.to_pandas(), dtype=object)
         case "range", start, stop:
             return np.arange(start, stop)
         case "masked", values, mask:
@@ -121,6 +122,8 @@ def literal(value: object) -> Expr:
         return plain
     if isinstance(value, np.str_):
         return literal(str(value))
+    if type(value) is datetime.date:
+        return Expr.literal(Table([("arrow", [pa.array([value], pa.date32())])]))
     is_typed = isinstance(value, (np.number, np.bool_, np.datetime64, datetime.datetime, datetime.timedelta))
     return Expr.literal(
         table_of(pd.Series([value]) if is_typed and value is not pd.NaT else objects([value]))

@@ -1,4 +1,4 @@
-"""What the methods that move rows between partitions share: keys, options, and the way back."""
+"""What the methods that move rows between partitions share: keys and options."""
 
 from __future__ import annotations
 
@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shoal._engine import Expr, Frame, Table
+from shoal._engine import Expr, Frame
 from shoal._executor import get_executor
 from shoal.base import Lazy
 from shoal.dataframe._core import Collection
 
 _SHUFFLE_METHODS = (None, "tasks", "disk", "p2p")
-# A row's place is its partition's number, shifted by this, plus its position there.
-_POSITION_BITS = 40
 
 
 def check_shuffle_method(shuffle_method: object) -> None:
@@ -60,25 +58,6 @@ def with_columns(frame: Frame, columns: Sequence[Expr]) -> Frame:
 def settle_keys(frame: Frame, keys: Sequence[Expr]) -> None:
     """Make sure of the keys' dtypes, if they are guesses."""
     with_columns(frame.with_index([]), keys).settle(get_executor())
-
-
-def with_places(frame: Frame) -> Frame:
-    """The frame with a last column that says where each row is. It ascends through all partitions."""
-    frame.settle(get_executor())
-    names = [*["<index>"] * len(frame.index), *frame.names, "<place>"]
-    meta = _add_places(0, frame.meta())
-    return Frame.map_partitions([frame], "places", _add_places, meta, len(frame.index), names, False)
-
-
-def _add_places(number: int, table: Table) -> Table:
-    places = np.arange(len(table), dtype=np.int64) + (number << _POSITION_BITS)
-    return Table([*table.take_columns(), places])
-
-
-def back_in_place(frame: Frame, places: Expr, npartitions: int) -> Frame:
-    """The rows in the order and the partitions that `with_places` found them in."""
-    starts = np.arange(1, npartitions, dtype=np.int64) << _POSITION_BITS
-    return frame.sort([(places, False)], False, npartitions, Table([starts]))
 
 
 def shuffled(frame: Frame, keys: Sequence[Expr]) -> Frame:

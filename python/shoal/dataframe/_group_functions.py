@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from shoal._engine import Expr, Table
+from shoal._executor import get_executor
 from shoal.dataframe._convert import levels_of, to_index
 from shoal.dataframe._core import wrap
-from shoal.dataframe._exchange import back_in_place, shuffled, with_columns, with_places
+from shoal.dataframe._exchange import shuffled, with_columns
 from shoal.dataframe._layout import Layout, Pandas
 from shoal.dataframe._meta import columns_of, is_scalar_meta, make_meta
 from shoal.dataframe._results import Calls, Operand, Results
@@ -69,7 +70,8 @@ def _whole_groups(values: Any, keys: Keys, keeps_every_row: bool) -> Operand:
     if keys.dropna and not keeps_every_row:
         for position in range(width, len(frame.columns)):
             frame = frame.filter(Expr.call("notna", [frame.column(position)]))
-    frame = with_places(frame)
+    frame.settle(get_executor())
+    frame = frame.with_places()
     read = _ReadGroups(values._layout._replace(freq=None), keys.names, keys.dropna)
     return Operand(shuffled(frame, frame.columns[width:-1]), read)
 
@@ -117,9 +119,9 @@ def _in_rows_of(values: Any, flat: Any, labels: Layout) -> Any:
         values._layout._replace(form=labels.form, columns=labels.columns, name=labels.name),
         flat._frame,
     )
-    frame = frame if values.npartitions == 1 else back_in_place(frame, frame.index[0], values.npartitions)
+    frame = frame if values.npartitions == 1 else frame.back_in_place(frame.index[0], values.npartitions)
     index, columns = frame.columns[: layout.levels], frame.columns[layout.levels :]
-    return wrap(frame.with_index(index).select(layout.column_names, columns), layout)
+    return wrap(frame.with_index(index).select(layout.column_names, columns).cut_like(values._frame), layout)
 
 
 def for_each_row(values: Any, keys: Keys, method: Method, meta: Any = None) -> Any:
@@ -271,7 +273,7 @@ class _InGroupOrder(Results):
         frame, names, keys = placed._frame, placed._layout.index_names, self.keys
         shape, after_keys = names[0], 1 + len(keys.names)
         if shape == _ITS_ROWS:
-            frame = back_in_place(frame, frame.index[0], self.npartitions)
+            frame = frame.back_in_place(frame.index[0], self.npartitions)
         elif keys.sort:
             frame = frame.sort(
                 [(key, False) for key in frame.index[1:after_keys]], False, self.npartitions, None

@@ -11,7 +11,6 @@ from shoal.dataframe._convert import literal
 from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._exchange import with_columns
 from shoal.dataframe._group_tables import grouped
-from shoal.dataframe._positions import looked_up
 from shoal.dataframe._statistics import Statistic
 
 
@@ -42,6 +41,6 @@ class GroupRows:
         (number,) = table.index
         if not ascending:
             number = Expr.call("sub", [Expr.call("sub", [groups.size(), literal(1)]), number])
-        found = looked_up(frame.select([], []), keys.exprs, with_columns(table, [number]), table.columns)
+        found = frame.look_up(keys.exprs, with_columns(table, [number]), table.columns)
         layout = self._values._layout.as_series(None)
         return wrap(found.select(layout.column_names, found.columns), layout)

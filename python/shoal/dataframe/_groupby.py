@@ -402,7 +402,17 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         if func == "ngroup":
             numbers = self.ngroup(*args, **kwargs)
             return numbers if meta is None else numbers.rename(make_meta(meta).name)
+        if func in _NAMED and not (args or kwargs) and meta is None:
+            return self._spread_over_rows(func)
         return self._for_each_row("transform", func, *args, meta=meta, **kwargs)
+
+    def _spread_over_rows(self, name: str) -> Any:
+        """For each row, its group's statistic."""
+        table = self._with_options(as_index=True, observed=True, sort=False).aggregate(name)
+        frame, labels = self._values._frame, table._layout
+        found = frame.look_up(self._keys.exprs, table._frame, table._frame.index)
+        layout = self._values._layout._replace(form=labels.form, columns=labels.columns, name=labels.name)
+        return wrap(found.select(layout.column_names, found.columns), layout)
 
     def _for_each_row(self, name: str, /, *args: Any, meta: Any = None, **options: Any) -> Any:
         return for_each_row(self._values, self._keys, Method(name, args, options), meta)
@@ -463,6 +473,15 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         ) -> Any:
             check_shuffle_method(shuffle_method)
             refuse(observed=(self._keys.observed, True))
+            values = _numbers(self._values) if numeric_only else self._values
+            frame, kinds = values._frame, ("bool", "integer", "float", "text", "timestamp", "duration")
+            if (
+                skipna
+                and len(frame.index) == 1
+                and all(each.kind in kinds and not each.is_masked for each in frame.index + frame.columns)
+            ):
+                pairs = [Expr.call("with_labels", [column, *frame.index]) for column in frame.columns]
+                return self._over(values._with_columns(pairs))._reduce(Statistic(name))
             options = {"skipna": skipna} | ({"numeric_only": True} if numeric_only else {})
             return self._with_keys_placed(for_each_group(self._values, self._keys, Method(name, (), options)))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import datetime
 import numbers
+import pickle
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -91,6 +92,14 @@ def factorize(column: Table) -> Table:
     return table_of(pd.Series(only_column(column).factorize()[0]))
 
 
+def key_table(column: Table) -> dict[Any, int]:
+    return {key: number for number, key in enumerate(dict.fromkeys(only_column(column).tolist()))}
+
+
+def look_up(table: dict[Any, int], column: Table) -> Table:
+    return Table([np.array([table.get(key, -1) for key in only_column(column).tolist()], dtype=np.int64)])
+
+
 def spelling(column: Table) -> Table:
     """Text that is the same for equal objects, in every process, for the engine to hash."""
     values = only_column(column)
@@ -137,24 +146,34 @@ def reduce(statistic: str, column: Table, ids: Table, groups: Table) -> Table:
     return table_of(answers.astype(object).reindex(range(count)))
 
 
-def align(how: str, levels: int, is_cut_alike: int, *tables: Table) -> Table | None:
-    """The tables side by side. None if their indexes differ and the matching rows may be elsewhere."""
+def align(how: str, levels: int, *tables: Table) -> Table:
+    """The tables side by side, by their labels."""
     frames = []
     for table in tables:
         parts = table.take_columns()
         layout = Layout("frame", pd.RangeIndex(len(parts) - levels), index_names=(None,) * levels)
         frames.append(layout.to_pandas(Table(parts)))
     index = frames[0].index
-    if not all(frame.index.equals(index) for frame in frames):
-        if not is_cut_alike:
-            return None
-        if how == "outer" and len(frames) == 2:
-            frames = list(frames[0].align(frames[1], axis=0))
-        else:
-            for frame in frames[1:] if how == "outer" else ():
-                index = index.union(frame.index)
-            frames = [frame if frame.index.equals(index) else frame.reindex(index) for frame in frames]
+    if how == "outer" and len(frames) == 2:
+        frames = list(frames[0].align(frames[1], axis=0))
+    else:
+        for frame in frames[1:] if how == "outer" else ():
+            index = index.union(frame.index)
+        frames = [frame if frame.index.equals(index) else frame.reindex(index) for frame in frames]
     return to_table(pd.concat([frame.set_axis(frames[0].index) for frame in frames], axis=1))
+
+
+def pickled_by_value(array: Any) -> bytes | None:
+    """None if a copy would not do: an object is equal only to itself, or cannot be pickled."""
+    if array.dtype == object and any(
+        kind.__eq__ is object.__eq__ and kind not in (type(None), type(pd.NA))
+        for kind in set(map(type, array))
+    ):
+        return None
+    try:
+        return pickle.dumps(array, pickle.HIGHEST_PROTOCOL)
+    except Exception:
+        return None
 
 
 def warn(message: str) -> None:

@@ -50,7 +50,8 @@ def list_literal(values: Iterable[Any]) -> Expr:
 def members(values: Any) -> Expr:
     """The list that `isin` looks in."""
     if isinstance(values, Collection) and values._layout.form != "frame":
-        return list_literal(distinct(as_lazy(values)))
+        series = as_lazy(values)
+        return series._frame.distinct(str(series.name), series._expr)
     if isinstance(values, Lazy):
         raise TypeError(f"isin cannot look in a lazy {type(values).__name__}; compute it first")
     if not is_list_like(values):

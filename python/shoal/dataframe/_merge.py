@@ -22,16 +22,14 @@ from shoal.dataframe._exchange import (
 )
 from shoal.dataframe._functions import decoded
 from shoal.dataframe._layout import Layout
+from shoal.dataframe._lookup import list_literal
 from shoal.dataframe._merge_options import sorted_join, validated
 
 _ENGINE_JOINS = {
-    **{how: how for how in ("inner", "left", "right", "outer", "leftsemi")},
+    **{how: how for how in ("inner", "left", "right", "outer", "leftsemi", "left_anti", "right_anti")},
     "cross": "inner",
-    "left_anti": "left",
-    "right_anti": "right",
 }
 _ORIGINS = ["left_only", "right_only", "both"]
-_UNMATCHED = {"left_anti": _ORIGINS.index("left_only"), "right_anti": _ORIGINS.index("right_only")}
 _NO_LABEL = object()
 
 
@@ -75,13 +73,13 @@ class _Joined(NamedTuple):
     origin: Expr
 
     @classmethod
-    def of(cls, left: _Side, right: _Side, how: str, sort: bool, validate: str | None) -> _Joined:
+    def of(
+        cls, left: _Side, right: _Side, how: str, sort: bool, validate: str | None, broadcast: bool | None
+    ) -> _Joined:
         join = sorted_join if sort else Frame.join
-        frame = join(left.frame, right.frame, left.keys, right.keys, _ENGINE_JOINS[how])
+        frame = join(left.frame, right.frame, left.keys, right.keys, _ENGINE_JOINS[how], broadcast)
         if validate is not None:
             frame = validated(frame, validate, left=(left.frame, left.keys), right=(right.frame, right.keys))
-        if how in _UNMATCHED:
-            frame = frame.filter(Expr.call("eq", [frame.columns[-1], literal(_UNMATCHED[how])]))
         columns, frames = iter(frame.columns), (left.source._frame, right.source._frame)
         parts = [part for own in frames for part in (own.index, own.columns)]
         parts[2:] = [[], []] if how == "leftsemi" else parts[2:]
@@ -115,8 +113,8 @@ def merge(
     how
         One of pandas' joins, or "leftsemi" for the left rows that have a match, each once.
     broadcast
-        Send all of the side with fewer partitions to each partition of the other, in place of a shuffle.
-        A side of one partition always goes that way.
+        True sends all of the side with fewer partitions to every task, and False shuffles both sides. By
+        default the smaller side is sent. One that does not fit in memory is always shuffled.
     sort
         Put the rows in pandas' order, which is that of the keys.
     validate
@@ -128,12 +126,6 @@ def merge(
     if not (broadcast is None or isinstance(broadcast, bool)):
         raise NotImplementedError(f"broadcast={broadcast!r} is not supported; pass True, False or None")
     left, right = _operand(left), _operand(right)
-    if broadcast or how == "cross":
-        if right.npartitions <= left.npartitions:
-            right = right._in_one_partition()
-        else:
-            left = left._in_one_partition()
-
     sides = _sides(left, right, how, on, left_on, right_on, left_index, right_index)
     for side in sides or ():
         settle_keys(side.source._frame, side.keys)
@@ -148,7 +140,7 @@ def merge(
     )
     if sides is None:
         raise ValueError("there are no keys to merge on")
-    joined = _Joined.of(*_comparable(*sides), how, sort, validate)
+    joined = _Joined.of(*_comparable(*sides), how, sort, validate, broadcast)
     result = (
         _semi_join(*sides, joined) if is_semi else _join(*sides, joined, how, suffixes, bool(indicator), meta)
     )
@@ -259,7 +251,7 @@ def _join(
             labels.insert(at, label)
             columns.insert(at, key)
     if indicator:
-        columns.append(Expr.call("indicator", [joined.origin], _origins))
+        columns.append(Expr.call("from_codes", [joined.origin, list_literal(_ORIGINS)]))
     for at, dtype in enumerate(meta.dtypes):
         # pandas falls back on objects for keys of unlike kinds.
         if dtype == "object" and columns[at].kind != "foreign":
@@ -309,10 +301,6 @@ def _columns(
         for label, _ in side
     ]
     return labels, [column for _, column in own + other]
-
-
-def _origins(codes: pd.Series) -> pd.Series:
-    return pd.Series(pd.Categorical.from_codes(codes, _ORIGINS))
 
 
 class Joins:

@@ -36,14 +36,19 @@ def validated(joined: Frame, validate: str, **sides: tuple[Frame, Sequence[Expr]
 
 
 def sorted_join(
-    left: Frame, right: Frame, left_keys: Sequence[Expr], right_keys: Sequence[Expr], how: str
+    left: Frame,
+    right: Frame,
+    left_keys: Sequence[Expr],
+    right_keys: Sequence[Expr],
+    how: str,
+    broadcast: bool | None,
 ) -> Frame:
     """`Frame.join`, in the order of the keys, and then of the rows on the leading side and on the other."""
     count = len(left_keys)
     one, other = _numbered(left, left_keys), _numbered(right, right_keys)
-    joined = one.join(other, one.columns[-count - 1 : -1], other.columns[-count - 1 : -1], how)
+    joined = one.join(other, one.columns[-count - 1 : -1], other.columns[-count - 1 : -1], how, broadcast)
     ends = [len(one.columns), len(one.columns) + len(other.columns)][: 1 if how == "leftsemi" else 2]
-    numbers = [joined.column(end - 1) for end in (reversed(ends) if how == "right" else ends)]
+    numbers = [joined.column(end - 1) for end in (reversed(ends) if how.startswith("right") else ends)]
     keys = [part for key in joined.columns[ends[-1] : -1] for part in _sort_keys(key)]
     order = [(key, False) for key in (*keys, *numbers)]
     ordered = joined.sort(order, False, joined.npartitions, None)

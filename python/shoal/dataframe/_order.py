@@ -9,21 +9,22 @@ import numpy as np
 import pandas as pd
 
 from shoal._engine import Expr, Frame
+from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._elementwise import aligned, as_lazy
 from shoal.dataframe._exchange import (
-    back_in_place,
     check_shuffle_method,
     key_named,
     listed,
     partition_count,
-    shuffled,
-    with_places,
+    settle_keys,
 )
-from shoal.dataframe._layout import Layout, Pandas
+from shoal.dataframe._layout import Pandas
 from shoal.dataframe._set_index import SortedByIndex, divided_at, presorted, with_index
+from shoal.dataframe._statistics import Statistic
 
 _DASK_PARTITION_SIZE = 128e6
+_RANKED = ("bool", "integer", "float", "timestamp", "duration")
 
 
 def _reordered(source: Any, frame: Frame, ignore_index: bool | None) -> Any:
@@ -61,48 +62,47 @@ class _Extremes:
         """The same rows in their original order, which settles ties."""
         return part.take(np.sort(self(part.reset_index(drop=True)).index))
 
-    def of(self, source: Any) -> Any:
+    def of(self, source: Any, keys: list[Expr]) -> Any:
+        count, frame = self.options["n"], source._frame
+        if self.options["keep"] == "first" and count > 0 and all(key.kind in _RANKED for key in keys):
+            leaders = frame.sort([(key, self.method == "nlargest") for key in keys], False, 1, None).head(
+                count
+            )
+            return source._divided(leaders, None)
         if source.npartitions > 1:
             source = source._map(f"{self.method}-candidates", self.candidates)._in_one_partition()
         return source._map(self.method, self)
 
 
-@dataclass(frozen=True)
-class _Distinct:
-    positions: list[int]
-    keep: Any
+def _without_repeats(source: Any, positions: list[int], keep: Any, split_out: Any, ignore_index: bool) -> Any:
+    """One row of each group, put back in its place."""
+    if keep not in ("first", "last", False):
+        raise ValueError(f"keep must be 'first', 'last' or False, not {keep!r}")
+    layout, frame = source._layout.with_fewer_rows(), source._frame.with_places()
+    keys = [(frame.names[at], frame.column(at)) for at in positions]
+    if len(keys) == 1 and keys[0][1].kind == "foreign":
+        keys.append(("<gap>", Expr.call("kind_of_gap", [keys[0][1]], _kind_of_gap)))
+    pick, names = Statistic("last_row" if keep == "last" else "first_row"), [*layout.table_names, "<place>"]
+    requests = [(name, expr, pick) for name, expr in zip(names, frame.index + frame.columns, strict=True)]
+    requests.append(("rows", literal(True), Statistic("size")))
+    groups = frame.group_by(keys, requests, False, "first-seen")
+    *exprs, places, sizes = groups.columns
+    for at, key in zip(positions, groups.index, strict=False):
+        # A key needs no row to be picked, unless equal ones may be written differently.
+        if keep != "last" or key.kind not in ("float", "foreign"):
+            exprs[layout.levels + at] = key
+    rows = groups.with_index(exprs[: layout.levels]).select(layout.column_names, exprs[layout.levels :])
+    if keep is False:
+        rows = rows.filter(Expr.call("eq", [sizes, literal(1)]))
+    result = wrap(rows.back_in_place(places, source.npartitions), layout)
+    if split_out is not True and split_out is not None:
+        result = result.repartition(npartitions=split_out or 1)
+    return result.reset_index(drop=True) if ignore_index else result
 
-    def __call__(self, part: pd.DataFrame) -> pd.DataFrame:
-        return part[~self._keys(part).duplicated(keep=self.keep).to_numpy()]
 
-    def candidates(self, part: pd.DataFrame) -> pd.DataFrame:
-        """Few enough rows that a frequent key does not swell one partition."""
-        if self.keep is not False:
-            return self(part)
-        # Two rows of a key still show that it repeats.
-        keys = self._keys(part)
-        return part[~(keys.duplicated(keep="first") & keys.duplicated(keep="last")).to_numpy()]
-
-    def _keys(self, part: pd.DataFrame) -> pd.DataFrame:
-        return part.iloc[:, self.positions]
-
-    def of(self, source: Any, split_out: Any, ignore_index: bool) -> Any:
-        if self.keep not in ("first", "last", False):
-            raise ValueError(f"keep must be 'first', 'last' or False, not {self.keep!r}")
-        layout, width = source._layout.with_fewer_rows(), len(source._frame.columns)
-        rows = source._as_frame(source._frame.columns, pd.RangeIndex(width))
-        if source.npartitions == 1:
-            frame = rows._map("drop_duplicates", self)._frame
-        else:
-            placed = with_places(rows._map("drop_duplicates-candidates", self.candidates)._frame)
-            together = shuffled(placed, [placed.column(at) for at in self.positions])
-            labels = Layout("frame", pd.RangeIndex(width + 1), index_names=layout.index_names)
-            frame = wrap(together, labels)._map("drop_duplicates", self)._frame
-            frame = back_in_place(frame, frame.column(width), source.npartitions)
-        result = wrap(frame.select(layout.column_names, frame.columns[:width]), layout)
-        if split_out is not True and split_out is not None:
-            result = result.repartition(npartitions=split_out or 1)
-        return result.reset_index(drop=True) if ignore_index else result
+def _kind_of_gap(values: pd.Series) -> pd.Series:
+    """In a single column of objects, pandas tells None from NaN."""
+    return values.map(lambda value: type(value).__name__).where(values.isna(), "").astype("str")
 
 
 class _Order:
@@ -146,13 +146,13 @@ class SeriesOrder(_Order):
         """Sort through all partitions. Equal values keep their order."""
         return _sort(self, [self._expr], ascending, na_position, npartitions, ignore_index)
 
-    def nlargest(self, n: int = 5, split_every: Any = None, *, keep: str = "first") -> Any:
+    def nlargest(self: Any, n: int = 5, split_every: Any = None, *, keep: str = "first") -> Any:
         """The `n` greatest values, the greatest first."""
-        return _Extremes("nlargest", {"n": n, "keep": keep}).of(self)
+        return _Extremes("nlargest", {"n": n, "keep": keep}).of(self, self._frame.columns)
 
-    def nsmallest(self, n: int = 5, split_every: Any = None, *, keep: str = "first") -> Any:
+    def nsmallest(self: Any, n: int = 5, split_every: Any = None, *, keep: str = "first") -> Any:
         """The `n` least values, the least first."""
-        return _Extremes("nsmallest", {"n": n, "keep": keep}).of(self)
+        return _Extremes("nsmallest", {"n": n, "keep": keep}).of(self, self._frame.columns)
 
     def drop_duplicates(
         self,
@@ -164,7 +164,7 @@ class SeriesOrder(_Order):
     ) -> Any:
         """The values without repeats, in their order, in `split_out` partitions if that is a number."""
         check_shuffle_method(shuffle_method)
-        return _Distinct([0], keep).of(self, split_out, ignore_index)
+        return _without_repeats(self, [0], keep, split_out, ignore_index)
 
 
 class FrameOrder(_Order):
@@ -244,8 +244,9 @@ class FrameOrder(_Order):
     def _extremes(self: Any, method: str, n: int, columns: Any, keep: str) -> Any:
         if columns is None:
             raise TypeError(f"{method} needs the columns to order by")
-        self._positions(listed(columns))
-        return _Extremes(method, {"n": n, "columns": listed(columns), "keep": keep}).of(self)
+        keys = [self._frame.column(at) for at in self._positions(listed(columns))]
+        settle_keys(self._frame, keys)
+        return _Extremes(method, {"n": n, "columns": listed(columns), "keep": keep}).of(self, keys)
 
     def nlargest(
         self, n: int = 5, columns: Any = None, split_every: Any = None, *, keep: str = "first"
@@ -275,4 +276,4 @@ class FrameOrder(_Order):
         positions = list(range(len(self.columns))) if subset is None else self._positions(listed(subset))
         if not positions:
             raise ValueError("there are no columns to compare rows by")
-        return _Distinct(positions, keep).of(self, split_out, ignore_index)
+        return _without_repeats(self, positions, keep, split_out, ignore_index)

@@ -192,11 +192,40 @@ pub fn first_or_last<const LAST: bool>(column: &Column, groups: &Groups) -> Resu
     take(column, &pick_rows(column, groups, |_, _| LAST)?)
 }
 
-pub fn extreme<const MAX: bool>(column: &Column, groups: &Groups) -> Result<Column> {
-    #[inline(always)]
-    fn beats<const MAX: bool, T: PartialOrd>(challenger: T, holder: T) -> bool {
-        if MAX { challenger > holder } else { challenger < holder }
+/// The value in each group's first or last row, missing or not.
+pub fn end_row<const LAST: bool>(column: &Column, groups: &Groups) -> Result<Column> {
+    if !LAST && !groups.is_whole() {
+        return take(column, &groups.first_rows());
     }
+    let mut picks = vec![None; groups.count];
+    groups.for_each(column.len(), None, |group, row| {
+        picks[group] = picks[group].filter(|_| !LAST).or(Some(row as u32))
+    });
+    take(column, &picks.into())
+}
+
+#[inline(always)]
+fn beats<const MAX: bool, T: PartialOrd>(challenger: T, holder: T) -> bool {
+    if MAX { challenger > holder } else { challenger < holder }
+}
+
+pub fn extreme<const MAX: bool>(column: &Column, groups: &Groups) -> Result<Column> {
+    if let (Kind::Number(Numeric::F64), Column::Plain(_), true) = (column.kind(), column, groups.is_whole()) {
+        let better = |best, value| if beats::<MAX, f64>(value, best) { value } else { best };
+        let worst = if MAX { f64::NEG_INFINITY } else { f64::INFINITY };
+        let values = floats(column)?;
+        let best = fold_lanes(&values, worst, better).into_iter().fold(worst, better);
+        let is_real = best != worst || values.contains(&worst);
+        return Ok(Column::plain(Float64Array::from(vec![if is_real { best } else { f64::NAN }])));
+    }
+    match extreme_rows::<MAX>(column, groups)? {
+        Some(rows) => take(column, &rows),
+        None => by_host(if MAX { "max" } else { "min" }, column, groups),
+    }
+}
+
+/// The first row with each group's least or greatest value, if the values can be compared natively.
+pub fn extreme_rows<const MAX: bool>(column: &Column, groups: &Groups) -> Result<Option<UInt32Array>> {
     fn by_values<const MAX: bool, T: PartialOrd + Copy>(
         column: &Column,
         groups: &Groups,
@@ -205,14 +234,6 @@ pub fn extreme<const MAX: bool>(column: &Column, groups: &Groups) -> Result<Colu
         pick_rows(column, groups, |row, best| beats::<MAX, T>(values[row], values[best]))
     }
     let rows = match (column.kind(), column) {
-        (Kind::Number(Numeric::F64), Column::Plain(_)) if groups.is_whole() => {
-            let better = |best, value| if beats::<MAX, f64>(value, best) { value } else { best };
-            let worst = if MAX { f64::NEG_INFINITY } else { f64::INFINITY };
-            let values = floats(column)?;
-            let best = fold_lanes(&values, worst, better).into_iter().fold(worst, better);
-            let is_real = best != worst || values.contains(&worst);
-            return Ok(Column::plain(Float64Array::from(vec![if is_real { best } else { f64::NAN }])));
-        }
         (Kind::Number(Numeric::F32 | Numeric::F64), _) => {
             by_values::<MAX, _>(column, groups, &floats(column)?)?
         }
@@ -232,7 +253,7 @@ pub fn extreme<const MAX: bool>(column: &Column, groups: &Groups) -> Result<Colu
         (_, Column::Coded(coded)) if coded.role == Role::OrderedCategories => {
             by_values::<MAX, _>(column, groups, coded.codes.as_primitive::<UInt32Type>().values())?
         }
-        _ => return by_host(if MAX { "max" } else { "min" }, column, groups),
+        _ => return Ok(None),
     };
-    take(column, &rows)
+    Ok(Some(rows))
 }

@@ -2,15 +2,18 @@
 //! each group, how states merge, and how a state becomes the answer.
 
 mod fold;
+pub mod label;
 mod moments;
 pub mod quantile;
+mod reduce;
 
 use arrow_array::Int64Array;
 use serde::{Deserialize, Serialize};
 use shoal_core::{Column, Error, Result};
 
 use self::fold::{count, extreme, first_or_last, keeping_nan, product, sum, truth};
-use crate::column::Groups;
+pub(crate) use self::reduce::Reduce;
+use crate::column::{Groups, Kind};
 
 type Step = fn(&[Column], &Groups) -> Result<Vec<Column>>;
 
@@ -50,9 +53,27 @@ const ROWS: &[Row] = &[
     idempotent("min", |input, groups| Ok(vec![extreme::<false>(&input[0], groups)?])),
     idempotent("max", |input, groups| Ok(vec![extreme::<true>(&input[0], groups)?])),
     idempotent("first", |input, groups| Ok(vec![first_or_last::<false>(&input[0], groups)?])),
+    // Any value will do, since only its dtype is wanted.
+    idempotent("example", |input, groups| Ok(vec![first_or_last::<false>(&input[0], groups)?])),
+    idempotent("first_row", |input, groups| Ok(vec![fold::end_row::<false>(&input[0], groups)?])),
+    idempotent("last_row", |input, groups| Ok(vec![fold::end_row::<true>(&input[0], groups)?])),
     idempotent("last", |input, groups| Ok(vec![first_or_last::<true>(&input[0], groups)?])),
     idempotent("any", |input, groups| Ok(vec![truth::<true>(&input[0], groups)?])),
     idempotent("all", |input, groups| Ok(vec![truth::<false>(&input[0], groups)?])),
+    Row {
+        name: "idxmin",
+        width: 2,
+        start: label::start::<false>,
+        merge: label::merge::<false>,
+        finish: label::finish,
+    },
+    Row {
+        name: "idxmax",
+        width: 2,
+        start: label::start::<true>,
+        merge: label::merge::<true>,
+        finish: label::finish,
+    },
     Row {
         name: "mean",
         width: 2,
@@ -98,6 +119,14 @@ impl Statistic {
     /// The statistic with another parameter.
     pub fn with(name: &str, parameter: f64) -> Self {
         Self { name: name.into(), parameter, propagates_missing: false, min_count: 0 }
+    }
+
+    /// Whether the answer for values of this kind changes with their order, by more than rounding.
+    pub(crate) fn depends_on_order(&self, kind: &Kind) -> bool {
+        let joins_values =
+            matches!(&*self.name, "sum" | "prod") && matches!(kind, Kind::Text | Kind::Foreign);
+        joins_values
+            || matches!(&*self.name, "first" | "last" | "first_row" | "last_row" | "idxmin" | "idxmax")
     }
 
     pub(crate) fn row(&self) -> Result<&'static Row> {

@@ -17,6 +17,7 @@ use crate::column::{ColumnExt, Groups, count_numbers};
 /// Below this many values, selecting among all of them is as quick as narrowing them down first.
 const FEW: usize = 1 << 16;
 const SAMPLE: usize = 1 << 14;
+const BRACKETS_AT_ONCE: usize = 16;
 
 /// The two ranks that a quantile lies between, and how far it is from the lower.
 fn ranks(count: usize, fraction: f64) -> (usize, usize, f64) {
@@ -170,32 +171,45 @@ fn split(values: &[f64], bracket: &mut Bracket) {
     }
 }
 
-/// Quantiles of the values in `chunks` that are not NaN, without gathering the values.
-pub fn of_chunks(chunks: &[ScalarBuffer<f64>], fractions: &[f64]) -> Vec<f64> {
-    let rows: usize = chunks.iter().map(|chunk| chunk.len()).sum();
-    if rows >= FEW && fractions.len() <= 16 {
-        let mut brackets =
-            Brackets::new(&Brackets::bounds(&[sample_of(chunks, rows / SAMPLE).into()], fractions));
-        chunks.iter().for_each(|chunk| brackets.add(chunk));
-        if let Some(quantiles) = brackets.quantiles(fractions) {
-            return quantiles;
+/// Passes all values to a visitor, a chunk at a time, as often as it is called.
+pub type Chunks<'a> = &'a dyn Fn(&mut dyn FnMut(&[f64])) -> Result<()>;
+
+/// Quantiles of those of `rows` values that are not NaN, without gathering the values.
+pub fn of_chunks(chunks: Chunks<'_>, rows: usize, fractions: &[f64]) -> Result<Vec<f64>> {
+    if rows < FEW * fractions.len().div_ceil(BRACKETS_AT_ONCE).pow(2) {
+        let mut values = Vec::new();
+        chunks(&mut |chunk| values.extend(chunk.iter().filter(|value| !value.is_nan())))?;
+        return Ok(fractions.iter().map(|&fraction| of_values(&mut values, fraction)).collect());
+    }
+    let mut quantiles = Vec::new();
+    for fractions in fractions.chunks(BRACKETS_AT_ONCE) {
+        // A bracket seldom misses. Then a larger sample is drawn, and in the end one of all the values.
+        let mut step = (rows / SAMPLE).clamp(1, 1024);
+        loop {
+            let mut brackets =
+                Brackets::new(&Brackets::bounds(&[sample_of(chunks, step)?.into()], fractions));
+            chunks(&mut |chunk| brackets.add(chunk))?;
+            match brackets.quantiles(fractions) {
+                Some(found) => break quantiles.extend(found),
+                None if step > 1 => step = step.div_ceil(2),
+                None => return Err(shoal_core::Error::bug("a bracket missed a quantile of its own sample")),
+            }
         }
     }
-    let mut values = numbers_in(chunks);
-    fractions.iter().map(|&fraction| of_values(&mut values, fraction)).collect()
+    Ok(quantiles)
 }
 
 /// About one value in `step`, at uneven distances so that a period in the data does not show.
-fn sample_of(chunks: &[ScalarBuffer<f64>], step: usize) -> Vec<f64> {
+fn sample_of(chunks: Chunks<'_>, step: usize) -> Result<Vec<f64>> {
     let (mut sample, mut next, mut random) = (Vec::new(), 0, fastrand::Rng::with_seed(0));
-    for chunk in chunks {
+    chunks(&mut |chunk| {
         while let Some(&value) = chunk.get(next) {
             sample.extend((!value.is_nan()).then_some(value));
             next += random.usize(1..2 * step);
         }
         next -= chunk.len();
-    }
-    sample
+    })?;
+    Ok(sample)
 }
 
 /// One list for each group, of the runs of values that `each_run` passes with their group.
@@ -258,14 +272,18 @@ mod tests {
         let (mut rng, fractions) = (fastrand::Rng::with_seed(3), [0.0, 0.001, 0.25, 0.5, 0.75, 1.0]);
         for shape in shapes {
             let mut values: Vec<f64> = (0..300_001).map(|row| shape(row, rng.f64())).collect();
-            let chunks: Vec<_> = values.chunks(7001).map(|chunk| chunk.to_vec().into()).collect();
+            let chunks = |visit: &mut dyn FnMut(&[f64])| {
+                values.chunks(7001).for_each(visit);
+                Ok(())
+            };
+            let found = of_chunks(&chunks, values.len(), &fractions).unwrap();
             values.retain(|value| !value.is_nan());
             values.sort_by(f64::total_cmp);
             let by_sort = |fraction| {
                 let (lower, upper, along) = ranks(values.len(), fraction);
                 interpolate(values[lower], values[upper], along)
             };
-            assert_eq!(of_chunks(&chunks, &fractions), fractions.map(by_sort));
+            assert_eq!(found, fractions.map(by_sort));
         }
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
 use arrow_array::{ArrayRef, UInt32Array};
-use shoal_core::{Batch, Coded, Column, Error, Result, Role, Table};
+use shoal_core::{Batch, Coded, Column, Error, Kept, Pile, Result, Role};
 
-use super::{ColumnExt, Groups, Kind, SortKey, coded, delegate, sort_rows, take, to_numeric, with_nulls};
+use super::{ColumnExt, Groups, Kind, Ordering, coded, delegate, take, to_numeric, with_nulls};
 use crate::parallel::map_in_parallel;
 
 /// Joining this many values takes long enough to share among threads.
@@ -49,7 +49,12 @@ pub fn concat<'a>(pieces: impl IntoIterator<Item = &'a Column>) -> Result<Column
         {
             let codes = concat_arrays(codings.iter().map(|coded| Ok(coded.codes.clone())))?;
             return Ok(Column::Coded(Arc::new(Coded { codes, ..codings[0].clone() })));
-        } else if are_categories {
+        }
+        let (rows, values) = codings
+            .iter()
+            .fold((0, 0), |sums, coded| (sums.0 + coded.codes.len(), sums.1 + coded.values.len()));
+        if are_categories || 8 * values < rows && codings.iter().all(|coded| coded.role == Role::Compression)
+        {
             return union_categories(&codings);
         }
     }
@@ -59,15 +64,17 @@ pub fn concat<'a>(pieces: impl IntoIterator<Item = &'a Column>) -> Result<Column
         kinds.iter().map(|kind| if let Kind::Number(numeric) = kind { Some(*numeric) } else { None });
     let common_number = common_number.reduce(|left, right| Some(left?.promote(right?))).flatten();
     let is_masked = pieces.iter().any(|piece| piece.is_masked());
-    let has_foreign = pieces.iter().any(|piece| matches!(piece, Column::Foreign(..)));
+    let is_like_first = |piece: &&Column| match (piece, pieces[0]) {
+        (Column::Foreign(..), _) => false,
+        (Column::Plain(own), Column::Plain(first)) => own.data_type() == first.data_type(),
+        _ => piece.kind() == kinds[0],
+    };
     let array = match common_number {
         Some(numeric) => concat_arrays(pieces.iter().map(|piece| {
             let array = to_numeric(&piece.array()?, numeric)?;
             if is_masked && !piece.is_masked() { with_nulls(&array, piece.validity()?) } else { Ok(array) }
         }))?,
-        None if !has_foreign && kinds.iter().all(|kind| *kind == kinds[0]) => {
-            concat_arrays(pieces.iter().map(|piece| piece.array()))?
-        }
+        None if pieces.iter().all(is_like_first) => concat_arrays(pieces.iter().map(|piece| piece.array()))?,
         None => return delegate("concat", Vec::new(), &pieces),
     };
     Ok(if is_masked { Column::Masked(array) } else { Column::Plain(array) })
@@ -80,15 +87,17 @@ pub fn concat_batches(batches: &[Batch]) -> Result<Batch> {
     Ok(Batch { columns: columns.collect::<Result<_>>()?, rows: batches.iter().map(|batch| batch.rows).sum() })
 }
 
-/// Each column of a table in the pieces that pandas can hold it in: text in any number, and all else
-/// in one. A column's old pieces are freed as soon as it is joined.
-pub fn join_columns(table: Table) -> Result<Vec<Vec<Column>>> {
-    let is_large = table.batches.len() > 1 && table.rows() * table.width() > MANY_VALUES;
-    let mut columns = vec![Vec::with_capacity(table.batches.len()); table.width()];
-    for batch in table.batches {
-        columns.iter_mut().zip(batch.columns).for_each(|(pieces, piece)| pieces.push(piece));
+/// Each column of a pile in the pieces that pandas can hold it in: text in any number, and all else
+/// in one. A column is loaded when its turn comes, and its old pieces are freed as soon as it is joined.
+pub fn join_columns(pile: Pile) -> Result<Vec<Vec<Column>>> {
+    let width = pile.parts.first().map_or(0, |part| part.columns.len());
+    let is_large = pile.parts.len() > 1 && pile.rows() * width > MANY_VALUES;
+    let mut columns = vec![Vec::with_capacity(pile.parts.len()); width];
+    for part in pile.parts {
+        columns.iter_mut().zip(part.columns).for_each(|(pieces, piece)| pieces.push(piece));
     }
-    map_in_parallel(columns, is_large, |pieces: Vec<Column>| {
+    map_in_parallel(columns, is_large, |pieces: Vec<Kept>| {
+        let pieces = pieces.into_iter().map(|piece| piece.load()).collect::<Result<Vec<_>>>()?;
         let rows: usize = pieces.iter().map(Column::len).sum();
         match pieces.iter().all(|piece| piece.kind() == Kind::Text) && rows >= FEW_ROWS * pieces.len() {
             true => pieces.iter().map(ColumnExt::expanded).collect(),
@@ -111,11 +120,12 @@ fn union_categories(pieces: &[&Coded]) -> Result<Column> {
     let mut new_codes: Vec<u32> = (0..distinct.count as u32).collect();
     let agree = pieces.iter().all(|piece| piece.values.is_empty() || piece.values.len() == distinct.count);
     let is_sorted = |piece: &&Coded| {
-        sort_rows(&[SortKey::ascending(Column::clone(&piece.values))])
+        Ordering::ascending(1)
+            .sort(&[Column::clone(&piece.values)])
             .is_ok_and(|rows| rows.values().is_sorted())
     };
-    if !agree && pieces.iter().all(is_sorted) {
-        let order = sort_rows(&[SortKey::ascending(categories.clone())])?;
+    if !agree && pieces[0].role != Role::Compression && pieces.iter().all(is_sorted) {
+        let order = Ordering::ascending(1).sort(std::slice::from_ref(&categories))?;
         order.values().iter().zip(0..).for_each(|(&old, new)| new_codes[old as usize] = new);
         categories = take(&categories, &order)?;
     }

@@ -54,6 +54,11 @@ impl Groups {
         Self { ids: Vec::new(), count: 1, first: Vec::new() }
     }
 
+    /// Each row a group of its own, whatever its keys.
+    pub fn each_row(rows: usize) -> Self {
+        Self { ids: (0..rows as u32).collect(), count: rows, first: (0..rows as u32).collect() }
+    }
+
     /// Whether all rows are one group, so that `ids` is empty.
     pub fn is_whole(&self) -> bool {
         self.ids.is_empty() && self.count == 1

@@ -6,6 +6,7 @@ mod cast;
 mod concat;
 mod groups;
 mod hash;
+mod index;
 mod kind;
 mod order;
 mod select;
@@ -15,9 +16,12 @@ pub use cast::{floats, numbers, rescale, temporal, ticks, to_numeric};
 pub use concat::{concat, concat_batches, join_columns};
 pub use groups::Groups;
 pub use hash::buckets;
+pub use index::{ABSENT, KeyIndex, positions_in};
 pub use kind::{ColumnExt, Kind, coded, count_numbers, with_nulls};
-pub use order::{SortKey, ranges, sort_rows};
-pub use select::{filter, filter_batch, repeat, slice, slice_batch, take, take_batch, with_default_dtype};
+pub use order::Ordering;
+pub use select::{
+    filter, filter_batch, pick, repeat, slice, slice_batch, take, take_batch, with_default_dtype,
+};
 use shoal_core::{Batch, Column, Error, Result, Table, Value, host};
 
 /// Calls a helper of the host with some words and then some columns, and returns the columns that

@@ -1,117 +1,243 @@
 //! Sorting rows in pandas' order.
-
-use std::sync::Arc;
+//!
+//! The keys of a row are read as a string of unsigned words. Rows are sorted by their first word, those
+//! that tie by their second, and so on, so that nothing is ever compared but plain integers.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, UInt64Type};
-use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, UInt32Array};
-use arrow_ord::sort::{LexicographicalComparator, SortColumn};
-use arrow_schema::SortOptions;
-use shoal_core::{Column, Numeric, Result};
+use arrow_array::types::{Int64Type, UInt32Type, UInt64Type};
+use arrow_array::{Array, Int64Array, LargeStringArray, UInt32Array};
+use arrow_buffer::NullBuffer;
+use serde::{Deserialize, Serialize};
+use shoal_core::{Column, Numeric, Result, Role};
 
-use super::{ColumnExt, Kind, concat, delegate, floats, numbers, ticks};
+use super::{ColumnExt, Groups, Kind, concat, delegate, floats, numbers, take, ticks};
 
-/// A column to sort by.
-pub struct SortKey {
-    /// The values.
-    pub column: Column,
-    /// Whether the largest comes first.
-    pub descending: bool,
+const SIGN: u64 = 1 << 63;
+/// A word of text has this many of its bytes, and then how many are left, plus one.
+const TEXT_BYTES: usize = 7;
+const GOES_ON: u64 = TEXT_BYTES as u64 + 2;
+
+/// The direction of each key of a sort.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ordering {
+    /// For each key, whether the largest comes first.
+    pub descending: Vec<bool>,
     /// Whether missing values come before all others.
     pub nulls_first: bool,
 }
 
-impl SortKey {
+enum Key {
+    Fixed(Vec<u64>),
+    Text { texts: LargeStringArray, shared_prefix: usize, flip: u64, missing: u64 },
+}
+
+/// A key, and for text, the bytes that earlier words have covered.
+type Depth = (usize, usize);
+
+struct Words(Vec<Key>);
+
+impl Words {
+    fn add(&mut self, column: &Column, flip: u64, missing: u64) -> Result<()> {
+        let signed = |integers: Int64Array| {
+            (
+                integers.values().iter().map(|&integer| integer as u64 ^ SIGN ^ flip).collect(),
+                integers.nulls().cloned(),
+            )
+        };
+        let (mut words, nulls): (Vec<u64>, Option<NullBuffer>) = match (column.kind(), column) {
+            (_, Column::Coded(coded))
+                if coded.role != Role::Compression || coded.values.len() < column.len() / 2 =>
+            {
+                let codes = coded.codes.as_primitive::<UInt32Type>();
+                let ranks = if coded.role == Role::Compression { ranks(&coded.values)? } else { Vec::new() };
+                let word = |&code: &u32| u64::from(*ranks.get(code as usize).unwrap_or(&code)) ^ flip;
+                (codes.values().iter().map(word).collect(), codes.nulls().cloned())
+            }
+            (Kind::Text, _) => {
+                let texts = column.texts()?;
+                self.0.push(Key::Text { shared_prefix: shared_prefix(&texts), texts, flip, missing });
+                return Ok(());
+            }
+            (Kind::Number(Numeric::F32 | Numeric::F64), _) => {
+                // Adding zero makes the two zeros the same.
+                let word = |float: &f64| match (float + 0.0).to_bits() {
+                    _ if float.is_nan() => missing,
+                    bits => bits ^ ((bits as i64 >> 63) as u64 | SIGN) ^ flip,
+                };
+                (floats(column)?.iter().map(word).collect(), None)
+            }
+            (Kind::Number(Numeric::U64), _) => {
+                let integers = numbers::<UInt64Type>(column)?;
+                (integers.values().iter().map(|integer| integer ^ flip).collect(), integers.nulls().cloned())
+            }
+            (Kind::Timestamp(..) | Kind::Duration(_), _) => signed(ticks(column)?),
+            (Kind::Foreign | Kind::Category, _) => {
+                signed(numbers(&delegate("ranks", Vec::new(), &[column])?)?)
+            }
+            (Kind::Bool | Kind::Number(_), _) => signed(numbers::<Int64Type>(column)?),
+        };
+        if let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) {
+            // Every word may be a value's, so whether there is one takes a word of its own.
+            let usual = nulls.valid_indices().next().map_or(0, |row| words[row]);
+            (!nulls.inner()).set_indices().for_each(|row| words[row] = usual);
+            self.0.push(Key::Fixed(
+                nulls.iter().map(|is_valid| u64::from(is_valid == (missing == 0))).collect(),
+            ));
+        }
+        self.0.push(Key::Fixed(words));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn at(&self, (key, covered): Depth, row: usize) -> u64 {
+        match &self.0[key] {
+            Key::Fixed(words) => words[row],
+            Key::Text { texts, missing, .. } if texts.is_null(row) => *missing,
+            Key::Text { texts, shared_prefix, flip, .. } => {
+                let start = texts.value_offsets()[row] as usize + shared_prefix + covered;
+                let (left, rest) =
+                    (texts.value_offsets()[row + 1] as usize - start, &texts.value_data()[start..]);
+                let bytes = rest
+                    .first_chunk()
+                    .copied()
+                    .unwrap_or_else(|| std::array::from_fn(|at| *rest.get(at).unwrap_or(&0)));
+                let own = u64::from_be_bytes(bytes) & !(u64::MAX >> (8 * left.min(TEXT_BYTES)));
+                (own | GOES_ON.min(left as u64 + 1)) ^ flip
+            }
+        }
+    }
+
+    /// Where to look next among rows that all have this word.
+    fn after(&self, (key, covered): Depth, word: u64) -> Option<Depth> {
+        match self.0[key] {
+            Key::Text { flip, .. } if (word ^ flip) & 0xff == GOES_ON => Some((key, covered + TEXT_BYTES)),
+            _ => (key + 1 < self.0.len()).then_some((key + 1, 0)),
+        }
+    }
+
+    fn read(&self, depth: Depth, rows: impl Iterator<Item = usize>, into: &mut Vec<u64>) {
+        into.clear();
+        match &self.0[depth.0] {
+            Key::Fixed(words) => into.extend(rows.map(|row| words[row])),
+            Key::Text { .. } => into.extend(rows.map(|row| self.at(depth, row))),
+        }
+    }
+
+    /// Puts rows in order, given in ascending order of their numbers.
+    fn sort(&self, order: &mut [u32]) {
+        let row_bits = order.last().map_or(0, |last| u32::BITS - last.leading_zeros());
+        let (mut unsorted, mut entries) = (vec![(0..order.len(), (0, 0))], Vec::new());
+        while let Some((range, depth)) = unsorted.pop() {
+            let rows = &mut order[range.clone()];
+            self.read(depth, rows.iter().map(|&row| row as usize), &mut entries);
+            let (least, most) =
+                entries.iter().fold((u64::MAX, 0), |(least, most), &word| (word.min(least), word.max(most)));
+            // An entry is as much of the word as fits beside the row's number, which keeps ties in order.
+            let lost = row_bits.saturating_sub(most.saturating_sub(least).leading_zeros());
+            entries
+                .iter_mut()
+                .zip(&*rows)
+                .for_each(|(word, &row)| *word = (*word - least) >> lost << row_bits | u64::from(row));
+            entries.sort_unstable();
+            rows.iter_mut()
+                .zip(&entries)
+                .for_each(|(row, entry)| *row = (entry & !(u64::MAX << row_bits)) as u32);
+            if lost == 0 && depth.0 + 1 == self.0.len() && matches!(self.0[depth.0], Key::Fixed(_)) {
+                continue;
+            }
+            let mut start = range.start;
+            for ties in entries.chunk_by(|one, other| one >> row_bits == other >> row_bits) {
+                if ties.len() > 1 {
+                    let next =
+                        if lost > 0 { Some(depth) } else { self.after(depth, least + (ties[0] >> row_bits)) };
+                    unsorted.extend(next.map(|next| (start..start + ties.len(), next)));
+                }
+                start += ties.len();
+            }
+        }
+    }
+}
+
+fn shared_prefix(texts: &LargeStringArray) -> usize {
+    let mut present = texts.iter().flatten().map(str::as_bytes);
+    let mut prefix = present.next().unwrap_or_default();
+    for text in present {
+        if prefix.is_empty() {
+            break;
+        } else if !text.starts_with(prefix) {
+            prefix = &prefix[..prefix.iter().zip(text).take_while(|(one, other)| one == other).count()];
+        }
+    }
+    prefix.len()
+}
+
+/// For each value, how many distinct ones are less.
+fn ranks(values: &Column) -> Result<Vec<u32>> {
+    let groups = Groups::by(std::slice::from_ref(values), values.len())?;
+    let mut of_group = vec![0; groups.count];
+    let order = Ordering::ascending(1).sort(&[take(values, &groups.first_rows())?])?;
+    order.values().iter().zip(0..).for_each(|(&group, rank)| of_group[group as usize] = rank);
+    Ok(groups.ids.iter().map(|&group| of_group[group as usize]).collect())
+}
+
+impl Ordering {
     /// The smallest first, and missing values last.
-    pub fn ascending(column: Column) -> Self {
-        Self { column, descending: false, nulls_first: false }
+    pub fn ascending(keys: usize) -> Self {
+        Self { descending: vec![false; keys], nulls_first: false }
     }
-}
 
-/// An array that Arrow orders as pandas orders the column, null where a value is missing.
-pub fn comparable(column: &Column) -> Result<ArrayRef> {
-    match (column.kind(), column) {
-        (Kind::Category, Column::Coded(coded)) => Ok(coded.codes.clone()),
-        (Kind::Foreign, _) => delegate("ranks", Vec::new(), &[column])?.array(),
-        (Kind::Number(Numeric::F32 | Numeric::F64), _) => {
-            // Arrow puts -0.0 before 0.0, and adding zero makes them the same.
-            Ok(Arc::new(Float64Array::new(
-                floats(column)?.iter().map(|float| float + 0.0).collect(),
-                column.validity()?,
-            )))
+    fn words(&self, keys: &[Column]) -> Result<Words> {
+        let (mut words, all_if) = (Words(Vec::new()), |is_set| if is_set { u64::MAX } else { 0 });
+        for (key, &descending) in keys.iter().zip(&self.descending) {
+            words.add(key, all_if(descending), all_if(!self.nulls_first))?;
         }
-        _ => column.array(),
+        Ok(words)
     }
-}
 
-fn sort_column(key: &SortKey, column: &Column) -> Result<SortColumn> {
-    Ok(SortColumn {
-        values: comparable(column)?,
-        options: Some(SortOptions { descending: key.descending, nulls_first: key.nulls_first }),
-    })
-}
-
-/// The rows in order of their keys. Ties keep their order.
-pub fn sort_rows(keys: &[SortKey]) -> Result<UInt32Array> {
-    let columns = keys.iter().map(|key| sort_column(key, &key.column)).collect::<Result<Vec<_>>>()?;
-    let (Some(first), Some(column)) = (keys.first(), columns.first()) else {
-        return Ok(UInt32Array::from_value(0, 0));
-    };
-    // One word for each row settles most comparisons. Only rows with the same word are compared in full.
-    let (flip, missing) =
-        (if first.descending { u64::MAX } else { 0 }, if first.nulls_first { 0 } else { u64::MAX });
-    let entry = |(word, row): (u64, u32)| {
-        (if column.values.is_null(row as usize) { missing } else { word ^ flip }, row)
-    };
-    let mut entries: Vec<(u64, u32)> =
-        leading_words(&column.values)?.into_iter().zip(0..).map(entry).collect();
-    entries.sort_unstable_by_key(|&(word, row)| u128::from(word) << 32 | u128::from(row));
-    let (comparator, is_decisive) = (
-        LexicographicalComparator::try_new(&columns)?,
-        keys.len() == 1 && !column.values.data_type().is_string(),
-    );
-    for ties in entries
-        .chunk_by_mut(|one, other| one.0 == other.0)
-        .filter(|ties| !is_decisive || ties[0].0 == missing)
-    {
-        ties.sort_by(|one, other| comparator.compare(one.1 as usize, other.1 as usize));
+    /// The rows in order of their keys. Ties keep their order.
+    pub fn sort(&self, keys: &[Column]) -> Result<UInt32Array> {
+        let mut order = Vec::from_iter(0..keys[0].len() as u32);
+        self.words(keys)?.sort(&mut order);
+        Ok(order.into())
     }
-    Ok(entries.into_iter().map(|entry| entry.1).collect::<Vec<_>>().into())
-}
 
-/// Unsigned words in the order of the values: all of a number, or the start of a text.
-fn leading_words(array: &ArrayRef) -> Result<Vec<u64>> {
-    const SIGN: u64 = 1 << 63;
-    let column = Column::Plain(array.clone());
-    let of_text = |text: Option<&str>| {
-        text.unwrap_or_default()
-            .bytes()
-            .chain([0; 8])
-            .take(8)
-            .fold(0, |word, byte| word << 8 | u64::from(byte))
-    };
-    let of_float = |float: &f64| float.to_bits() ^ if float.is_sign_negative() { u64::MAX } else { SIGN };
-    let of_signed =
-        |integers: Int64Array| integers.values().iter().map(|&integer| integer as u64 ^ SIGN).collect();
-    Ok(match column.kind() {
-        Kind::Text => column.texts()?.iter().map(of_text).collect(),
-        Kind::Number(Numeric::F64) => {
-            array.as_primitive::<Float64Type>().values().iter().map(of_float).collect()
-        }
-        Kind::Number(Numeric::U64) => numbers::<UInt64Type>(&column)?.values().to_vec(),
-        Kind::Timestamp(..) | Kind::Duration(_) => of_signed(ticks(&column)?),
-        _ => of_signed(numbers(&column)?),
-    })
-}
+    /// The first `count` rows that [`Ordering::sort`] would give.
+    pub fn first(&self, keys: &[Column], count: usize) -> Result<UInt32Array> {
+        let (words, rows, mut leading) = (self.words(keys)?, keys[0].len(), Vec::new());
+        words.read((0, 0), 0..rows, &mut leading);
+        let worst = if count < rows { *leading.clone().select_nth_unstable(count).1 } else { u64::MAX };
+        let mut order: Vec<u32> = (0..rows as u32).filter(|&row| leading[row as usize] <= worst).collect();
+        words.sort(&mut order);
+        order.truncate(count);
+        Ok(order.into())
+    }
 
-/// For each row, how many of the sorted `bounds` come at or before its keys.
-pub fn ranges(keys: &[SortKey], bounds: &[Column]) -> Result<Vec<u32>> {
-    // Joined, so that categories and objects are ranked on one scale.
-    let both = keys.iter().zip(bounds).map(|(key, bound)| sort_column(key, &concat([bound, &key.column])?));
-    let comparator = LexicographicalComparator::try_new(&both.collect::<Result<Vec<_>>>()?)?;
-    let positions = Vec::from_iter(0..bounds[0].len());
-    let range = |row| {
-        positions.partition_point(|&bound| comparator.compare(bound, positions.len() + row).is_le()) as u32
-    };
-    Ok((0..keys[0].column.len()).map(range).collect())
+    /// For each row, twice the number of sorted `bounds` at or before its keys, less one if it equals one.
+    pub fn places(&self, keys: &[Column], bounds: &[Column]) -> Result<Vec<u32>> {
+        // Joined, so that categories and objects are ranked on one scale.
+        let both = keys.iter().zip(bounds).map(|(key, bound)| concat([bound, key]));
+        let (words, count, mut leading) =
+            (self.words(&both.collect::<Result<Vec<_>>>()?)?, bounds[0].len(), Vec::new());
+        words.read((0, 0), 0..count + keys[0].len(), &mut leading);
+        let (numbers, (of_bounds, of_rows)) = (Vec::from_iter(0..count), leading.split_at(count));
+        let among_ties = |row: usize, first: usize, mut word: u64| {
+            let (mut ties, mut depth) =
+                (&numbers[first..of_bounds.partition_point(|&bound| bound <= word)], (0, 0));
+            while let Some(next) = words.after(depth, word) {
+                (depth, word) = (next, words.at(next, count + row));
+                let before = ties.partition_point(|&bound| words.at(depth, bound) < word);
+                match ties[before..].partition_point(|&bound| words.at(depth, bound) == word) {
+                    0 => return 2 * (ties[0] + before),
+                    equal => ties = &ties[before..before + equal],
+                }
+            }
+            2 * (ties[0] + ties.len()) - 1
+        };
+        let place = |(row, &word): (usize, &u64)| {
+            let before = of_bounds.partition_point(|&bound| bound < word);
+            (if of_bounds.get(before) == Some(&word) { among_ties(row, before, word) } else { 2 * before })
+                as u32
+        };
+        Ok(of_rows.iter().enumerate().map(place).collect())
+    }
 }

@@ -13,7 +13,7 @@ use arrow_schema::DataType;
 use arrow_select::filter::{FilterBuilder, FilterPredicate};
 use shoal_core::{Batch, Coded, Column, Numeric, Result, Role};
 
-use super::{ColumnExt, delegate, to_numeric};
+use super::{ColumnExt, Kind, delegate, to_numeric};
 
 /// Applies a selection to a column's array, or to its codes.
 fn map_array(column: &Column, select: impl FnOnce(&ArrayRef) -> Result<ArrayRef>) -> Result<Column> {
@@ -30,12 +30,15 @@ fn map_array(column: &Column, select: impl FnOnce(&ArrayRef) -> Result<ArrayRef>
 /// floats and booleans into objects, as in pandas.
 pub fn take(column: &Column, rows: &UInt32Array) -> Result<Column> {
     let taken = match column {
-        // Arrow would look the null positions up.
-        Column::Plain(array) if array.is_empty() => {
-            Column::Plain(new_null_array(array.data_type(), rows.len()))
-        }
-        Column::Foreign(..) => {
+        // pandas fills the gaps among objects with NaN, where a null of Arrow's is None.
+        _ if column.kind() == Kind::Foreign
+            && (rows.null_count() > 0 || matches!(column, Column::Foreign(..))) =>
+        {
             return delegate("take", Vec::new(), &[column, &Column::Masked(Arc::new(rows.clone()))]);
+        }
+        // Arrow would look the null positions up.
+        _ if column.is_empty() => {
+            map_array(column, |array| Ok(new_null_array(array.data_type(), rows.len())))?
         }
         Column::Range(range) => {
             Column::plain(rows.unary::<_, arrow_array::types::Int64Type>(|row| range.start + i64::from(row)))
@@ -61,13 +64,18 @@ pub fn with_default_dtype(array: ArrayRef) -> Result<Column> {
             let floats = array.as_primitive::<Float32Type>().iter();
             Column::plain(Float32Array::from_iter_values(floats.map(|float| float.unwrap_or(f32::NAN))))
         }
-        data_type if data_type.is_numeric() => {
+        data_type if Numeric::of(data_type).is_some() => {
             let floats = to_numeric(&array, Numeric::F64)?;
             let floats = floats.as_primitive::<Float64Type>().iter();
             Column::plain(Float64Array::from_iter_values(floats.map(|float| float.unwrap_or(f64::NAN))))
         }
         _ => Column::Plain(array),
     })
+}
+
+/// The items at these positions.
+pub fn pick<T: Clone>(items: &[T], positions: &[usize]) -> Vec<T> {
+    positions.iter().map(|&position| items[position].clone()).collect()
 }
 
 /// [`take`] on every column.

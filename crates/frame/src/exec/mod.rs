@@ -1,16 +1,22 @@
-//! The fused task that streams batches from a scan or from tables, through filters and expressions,
-//! into sinks.
+//! The fused task that streams batches from a scan or from piles, through filters and expressions,
+//! into sinks, and the tasks that move rows between piles.
 
 mod collect;
+mod divide;
+mod piles;
 mod pipeline;
 mod program;
+mod scatter;
 
 use std::ops::ControlFlow;
 
 use arrow_buffer::BooleanBuffer;
 pub use collect::Collect;
-pub use pipeline::{Branch, Pipeline, Work, push_in_slices};
+pub use divide::{BucketWork, Divide};
+pub use piles::{Piling, blank_of, cut, slices, whole};
+pub use pipeline::{Branch, Pipeline, Project, Work, push_in_slices};
 pub use program::{Layout, Program};
+pub use scatter::{DEALT_ROWS, Deliver, Route, Scatter, by_id, most_buckets};
 use shoal_core::{Batch, Context, Result, Value};
 
 /// The rows that a scan aims to deliver at a time: enough to hide the cost of a step, and few enough
@@ -38,7 +44,12 @@ pub trait Downstream {
 #[typetag::serde]
 pub trait Sink: Send + Sync {
     /// Starts the share of the task at this position.
-    fn open(&self, piece: usize) -> Box<dyn OpenSink + '_>;
+    fn open<'a>(&'a self, piece: usize, context: &'a dyn Context) -> Box<dyn OpenSink + 'a>;
+
+    /// Whether it gives a pile of just the rows that it is pushed.
+    fn changes_nothing(&self) -> bool {
+        false
+    }
 }
 
 /// One task's share of a sink. It is pushed at least one batch, which may be empty.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use arrow_buffer::BooleanBuffer;
 use serde::{Deserialize, Serialize};
-use shoal_core::{Batch, Column, Context, Kernel, Outcome, Result, Value};
+use shoal_core::exchange::chained;
+use shoal_core::{Batch, Context, Kernel, Outcome, Pile, Result, Value};
 
-use super::{BATCH_ROWS, Downstream, Layout, OpenSink, Program, Scan, Sink};
-use crate::column::{concat_batches, filter_batch, slice_batch};
+use super::{Downstream, Layout, OpenSink, Program, Scan, Sink, slices, whole};
+use crate::column::filter_batch;
 use crate::plan::{Expr, ExprKind};
 
 /// One piece of one pass. Its inputs are the broadcast tables and then, without a scan, partitions.
@@ -87,24 +88,17 @@ impl Kernel for Pipeline {
     fn run(&self, mut inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
         let work = &*self.work;
         let partitions = inputs.split_off(work.broadcasts);
-        let broadcasts = inputs
-            .into_iter()
-            .map(|input| concat_batches(&input.into_table()?.batches))
-            .collect::<Result<_>>()?;
+        let broadcasts = inputs.into_iter().map(|input| whole(input.into_pile()?)).collect::<Result<_>>()?;
         let outlets = || work.branches.iter().flat_map(|branch| &branch.outlets);
         let mut flow = Flow {
             work,
             broadcasts,
-            sinks: outlets().map(|outlet| outlet.sink.open(self.piece)).collect(),
+            sinks: outlets().map(|outlet| outlet.sink.open(self.piece, context)).collect(),
             context,
         };
         let rows_read = match &self.scan {
             Some(scan) => scan.run(&mut flow, context)?,
-            None => {
-                let tables = partitions.into_iter().map(Value::into_table).collect::<Result<Vec<_>>>()?;
-                push_in_slices(tables.into_iter().flat_map(|table| table.batches), &mut flow)?;
-                0
-            }
+            None => push_in_slices(chained(partitions)?, &mut flow).map(|()| 0)?,
         };
         let mut outputs = vec![Value::Integer(0); flow.sinks.len()];
         for (outlet, sink) in outlets().zip(flow.sinks) {
@@ -114,22 +108,36 @@ impl Kernel for Pipeline {
     }
 }
 
-/// Delivers batches that are in memory, in slices that fit the cache.
-pub fn push_in_slices(
-    batches: impl IntoIterator<Item = Batch>,
-    downstream: &mut dyn Downstream,
-) -> Result<()> {
-    for batch in batches {
-        // Slicing a foreign column is a call to the host, which costs more than it saves.
-        let has_foreign = batch.columns.iter().any(|column| matches!(column, Column::Foreign(..)));
-        let step = if has_foreign || batch.rows < 2 * BATCH_ROWS { batch.rows.max(1) } else { BATCH_ROWS };
-        for start in (0..batch.rows.max(1)).step_by(step) {
-            if downstream.push(slice_batch(&batch, start..batch.rows.min(start + step))?)?.is_break() {
+/// Delivers a pile in slices that fit the cache.
+pub fn push_in_slices(pile: Pile, downstream: &mut dyn Downstream) -> Result<()> {
+    for batch in pile.batches() {
+        for slice in slices(batch?) {
+            if downstream.push(slice?)?.is_break() {
                 return Ok(());
             }
         }
     }
     Ok(())
+}
+
+/// A pass that only picks columns, and so need not load any.
+#[derive(Serialize, Deserialize)]
+pub struct Project {
+    pub name: Arc<str>,
+    /// The columns of each output.
+    pub outputs: Vec<Vec<usize>>,
+}
+
+#[typetag::serde]
+impl Kernel for Project {
+    fn name(&self) -> Arc<str> {
+        self.name.clone()
+    }
+
+    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
+        let pile = chained(inputs)?;
+        Ok(Outcome::Many(self.outputs.iter().map(|columns| pile.pick(columns).into()).collect()))
+    }
 }
 
 struct Flow<'a> {

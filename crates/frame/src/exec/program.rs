@@ -1,12 +1,14 @@
 //! Expressions as a flat list of steps over one batch.
 
+use std::sync::OnceLock;
+
 use arrow_array::Array;
 use arrow_buffer::BooleanBuffer;
 use serde::{Deserialize, Serialize};
 use shoal_core::{Batch, Column, Error, Result, TokenMap};
 
-use crate::column::{ColumnExt, Kind, delegate, repeat};
-use crate::functions::{Function, Operand};
+use crate::column::{ColumnExt, KeyIndex, Kind, delegate, repeat};
+use crate::functions::{Function, Operand, is_in};
 use crate::plan::{Expr, ExprKind, Rows};
 
 /// Where a program finds its inputs.
@@ -45,7 +47,8 @@ enum Step {
     Literal(Column),
     Broadcast(usize, usize),
     Same(usize),
-    Call(Function, Vec<usize>),
+    /// `isin` keeps the index of its list for all batches.
+    Call(Function, Vec<usize>, #[serde(skip)] OnceLock<KeyIndex>),
 }
 
 impl Program {
@@ -70,7 +73,7 @@ impl Program {
                     let arguments: Vec<usize> =
                         arguments.iter().map(|argument| positions[&argument.token()]).collect();
                     arguments.iter().for_each(|&argument| last_uses[argument] = steps.len());
-                    Step::Call(function.clone(), arguments)
+                    Step::Call(function.clone(), arguments, OnceLock::new())
                 }
             });
         }
@@ -91,14 +94,19 @@ impl Program {
                 Step::Broadcast(input, column) => {
                     Operand { column: broadcasts[*input].columns[*column].clone(), is_scalar: true }
                 }
-                Step::Call(function, arguments) => {
+                Step::Call(function, arguments, index) => {
                     let operands: Vec<Operand> =
                         arguments.iter().map(|&argument| values[argument].clone()).collect();
                     let now = values.len();
                     for &spent in arguments.iter().filter(|&&argument| self.last_uses[argument] == now) {
                         values[spent].column = Column::Range(0..0);
                     }
-                    function.apply(&operands)?.0
+                    let is_lookup = matches!(function, Function::Named(name) if &**name == "isin")
+                        && operands[1].is_scalar;
+                    match is_lookup.then(|| is_in(&operands, index)).transpose()?.flatten() {
+                        Some(column) => Operand { column, is_scalar: operands[0].is_scalar },
+                        None => function.apply(&operands)?.0,
+                    }
                 }
             };
             values.push(value);

@@ -2,30 +2,16 @@
 
 use std::sync::Arc;
 
+use arrow_array::Int32Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
-use arrow_array::{Int32Array, UInt32Array};
-use arrow_buffer::BooleanBuffer;
 use shoal_core::{Column, Numeric, Result, Role};
 
 use super::{Operand, Row, row};
-use crate::column::{ColumnExt, Groups, Kind, coded, concat, numbers, to_numeric, with_default_dtype};
+use crate::column::{ColumnExt, Kind, coded, numbers, positions_in, to_numeric, with_default_dtype};
 
 pub const ROWS: &[Row] =
     &[row("categorize", categorize), row("from_codes", from_codes), row("cat.codes", codes)];
-
-/// For each value, the position of its first equal in a list, or null.
-pub fn positions_in(list: &Column, values: &Column) -> Result<UInt32Array> {
-    let both = concat([&list.expanded()?, &values.expanded()?])?;
-    let groups = Groups::by(std::slice::from_ref(&both), both.len())?;
-    let (first_rows, known) = (groups.first_rows(), list.len() as u32);
-    let rows: Vec<u32> = groups.ids[list.len()..].iter().map(|&id| first_rows.value(id as usize)).collect();
-    let is_listed = BooleanBuffer::collect_bool(rows.len(), |row| rows[row] < known);
-    Ok(UInt32Array::new(
-        rows.into_iter().map(|row| row.min(known.saturating_sub(1))).collect(),
-        Some(is_listed.into()),
-    ))
-}
 
 /// pandas' codes: -1 for a missing value, in the narrowest type that has room.
 fn codes(operands: &[Operand]) -> Result<Option<Column>> {

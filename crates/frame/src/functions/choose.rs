@@ -1,15 +1,17 @@
 //! Functions that pick each row's value from one operand or another.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::{Array, BooleanArray, Scalar, UInt32Array};
 use arrow_buffer::BooleanBuffer;
 use arrow_select::zip::zip;
 use shoal_core::{Column, Numeric, Result};
 
-use super::category::positions_in;
+use super::operand::pack;
 use super::{Operand, Row, by_value, native, row};
-use crate::column::{ColumnExt, Kind, floats, rescale, take, temporal, to_numeric, with_nulls};
+use crate::column::{
+    ABSENT, ColumnExt, KeyIndex, Kind, floats, positions_in, rescale, take, temporal, to_numeric, with_nulls,
+};
 
 pub const ROWS: &[Row] = &[
     row("where", keep_where),
@@ -17,7 +19,7 @@ pub const ROWS: &[Row] = &[
     row("clip_lower", |operands| clip(operands, "lt")),
     row("clip_upper", |operands| clip(operands, "gt")),
     row("replace", replace),
-    by_value("isin", is_in),
+    by_value("isin", |operands| is_in(operands, &OnceLock::new())),
 ];
 
 /// Up to this many values are quicker to compare with than to look up.
@@ -86,20 +88,27 @@ fn replace(operands: &[Operand]) -> Result<Option<Column>> {
     )
 }
 
-fn is_in(operands: &[Operand]) -> Result<Option<Column>> {
+/// `index` keeps the list's index between calls with the same list.
+pub fn is_in(operands: &[Operand], index: &OnceLock<KeyIndex>) -> Result<Option<Column>> {
     let [values, list] = operands else { return Ok(None) };
     if !are_comparable(&values.column, &list.column) {
         return Ok(None);
     }
-    let (is_masked, has_missing) = (values.column.is_masked(), list.column.validity()?.is_some());
-    if is_masked && has_missing {
+    let is_masked = values.column.is_masked();
+    if is_masked && list.column.validity()?.is_some() {
         return Ok(None);
     }
     let mut found = BooleanBuffer::new_unset(values.column.len());
-    if list.column.len() > FEW || has_missing || is_masked {
-        found = !&found;
-        found =
-            positions_in(&list.column, &values.column)?.nulls().map_or(found, |nulls| nulls.inner().clone());
+    if list.column.len() > FEW
+        || is_masked
+        || matches!(values.column, Column::Coded(_))
+        || list.column.validity()?.is_some()
+    {
+        if index.get().is_none() {
+            let _ = index.set(KeyIndex::new(std::slice::from_ref(&list.column))?.0);
+        }
+        let ids = index.wait().find(std::slice::from_ref(&values.column))?;
+        found = pack(&Vec::from_iter(ids.iter().map(|&id| id != ABSENT)));
     } else {
         for position in 0..list.column.len() as u32 {
             let value = Operand { column: take(&list.column, &vec![position].into())?, is_scalar: true };

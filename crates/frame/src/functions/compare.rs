@@ -1,5 +1,7 @@
 //! Comparisons. A missing value is unequal to everything, unless its dtype is a nullable one.
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Date32Type;
 use arrow_array::{BooleanArray, Datum, Scalar};
 use arrow_buffer::BooleanBuffer;
 use arrow_ord::cmp;
@@ -47,6 +49,14 @@ fn compare(op: Op, operands: &[Operand]) -> Result<Option<Column>> {
         (.., Some(numeric)) => on_numbers(numeric)?,
         (Kind::Bool, Kind::Bool, _) => on_numbers(Numeric::U8)?,
         (Kind::Text, Kind::Text, _) => settle_missing(op, on_texts(op, left, right)?, operands)?,
+        (Kind::Foreign, Kind::Foreign, _) => {
+            let days = |operand: &Operand| match &operand.column {
+                Column::Plain(array) => array.as_primitive_opt::<Date32Type>().cloned(),
+                _ => None,
+            };
+            let Some((left, right)) = days(left).zip(days(right)) else { return Ok(None) };
+            settle_missing(op, on_values(op, left.values(), right.values()), operands)?
+        }
         (one, other, _) => {
             let unit = match (one, other) {
                 (Kind::Duration(one), Kind::Duration(other)) => one.max(other),

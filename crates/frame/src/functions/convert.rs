@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use arrow_array::builder::LargeStringBuilder;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Date32Type, Decimal64Type, Float64Type};
 use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array};
 use arrow_schema::TimeUnit;
 use shoal_core::{Column, Numeric, Result};
 
-use super::category::positions_in;
 use super::operand::pack;
 use super::{Operand, Row, by_value, row};
 use crate::column::{
-    ColumnExt, Kind, coded, floats, rescale, temporal, to_numeric, with_default_dtype, with_nulls,
+    ColumnExt, Kind, coded, floats, positions_in, rescale, temporal, to_numeric, with_default_dtype,
+    with_nulls,
 };
 
 pub const ROWS: &[Row] = &[
@@ -35,6 +37,11 @@ fn cast(operands: &[Operand]) -> Result<Option<Column>> {
             .map(|codes| coded(codes, target.values.clone(), target.role)));
     }
     Ok(match (&from, &to) {
+        (Kind::Foreign, Kind::Number(Numeric::F64)) if !like.is_masked() => decimals_as_floats(column),
+        (Kind::Foreign, Kind::Timestamp(unit, None)) => match dates_as_times(column)? {
+            Some(times) => rescale(&times, *unit)?.map(|ticks| temporal(&ticks, &to)).transpose()?,
+            None => None,
+        },
         (Kind::Foreign, _) | (_, Kind::Foreign) => None,
         _ if from == to && column.is_masked() == like.is_masked() => Some(column.clone()),
         (Kind::Category, Kind::Text) => Some(column.expanded()?).filter(|values| values.kind() == Kind::Text),
@@ -68,6 +75,24 @@ fn cast(operands: &[Operand]) -> Result<Option<Column>> {
         }
         _ => None,
     })
+}
+
+/// One division of exact numbers rounds as Python's `float` does.
+fn decimals_as_floats(column: &Column) -> Option<Column> {
+    let Column::Plain(array) = column else { return None };
+    let (decimals, exact) = (array.as_primitive_opt::<Decimal64Type>()?, 1 << f64::MANTISSA_DIGITS);
+    let unit = 10u64.checked_pow(u32::try_from(decimals.scale()).ok()?)? as f64;
+    let is_exact = decimals.precision() < 16 || decimals.iter().flatten().all(|digits| digits.abs() <= exact);
+    is_exact.then(|| {
+        with_default_dtype(Arc::new(decimals.unary::<_, Float64Type>(|digits| digits as f64 / unit))).ok()
+    })?
+}
+
+fn dates_as_times(column: &Column) -> Result<Option<Column>> {
+    let Column::Plain(array) = column else { return Ok(None) };
+    let seconds =
+        array.as_primitive_opt::<Date32Type>().map(|days| days.unary(|day| i64::from(day) * 86_400));
+    seconds.map(|seconds| temporal(&seconds, &Kind::Timestamp(TimeUnit::Second, None))).transpose()
 }
 
 fn between_numbers(column: &Column, target: Numeric, is_masked: bool) -> Result<Option<Column>> {

@@ -20,6 +20,7 @@ mod time;
 use std::sync::LazyLock;
 
 use arrow_array::cast::AsArray;
+pub use choose::is_in;
 use hashbrown::HashMap;
 pub use operand::Operand;
 use serde::{Deserialize, Serialize};

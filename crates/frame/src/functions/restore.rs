@@ -10,6 +10,9 @@ use super::{Operand, Row, row};
 use crate::column::{ColumnExt, Kind, floats, numbers, temporal, to_numeric};
 
 pub const ROWS: &[Row] = &[
+    row("with_labels", |operands| {
+        crate::aggregate::label::paired(&operands[0].column, &operands[1].column).map(Some)
+    }),
     row("restore_value", |operands| restore(operands, false)),
     row("restore_distance", |operands| restore(operands, true)),
     row("is_float", |operands| {

@@ -1,12 +1,13 @@
 //! The optimiser: works out which columns each step must produce, and which feeds share a pass.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use hashbrown::HashMap;
 use shoal_core::{Result, Token, TokenMap};
 
-use super::{Expr, ExprKind, Feed, Rows, Source, Stage, Step};
+use super::{Expr, ExprKind, Feed, Need, Rows, Source, Stage, Step, joins};
 
 /// What some stages need, of themselves and of all that they read.
 #[derive(Default)]
@@ -20,7 +21,8 @@ pub struct Demand {
 
 pub struct StageDemand {
     pub rows: Rows,
-    pub outputs: Vec<usize>,
+    pub need: Need,
+    readers: usize,
     /// Its part of [`Demand::feeds`].
     pub feeds: Range<usize>,
 }
@@ -33,40 +35,92 @@ pub struct Pass {
     pub groups: Option<Vec<Vec<usize>>>,
 }
 
+/// How much the optimiser does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
+pub enum Effort {
+    /// Nothing: the plan runs as it was written.
+    None,
+    /// It drops the columns that nothing reads, and shares passes.
+    Prune,
+    /// It also leaves stages out, and rearranges joins.
+    Rewrite,
+}
+
+/// Who reads a stage.
+struct Readers {
+    rows: Rows,
+    feeds: Vec<usize>,
+    /// The columns that are read as one table, as a result or a scalar is.
+    whole: Option<BTreeSet<usize>>,
+}
+
+/// Deepest last, so that a stage has heard from all of its readers before it is planned.
+#[derive(Default)]
+struct Pending(BTreeMap<(u32, Token), Readers>);
+
+impl Pending {
+    fn of(&mut self, rows: &Rows) -> &mut Readers {
+        let new = || Readers { rows: rows.clone(), feeds: Vec::new(), whole: None };
+        self.0.entry((rows.depth(), rows.token())).or_insert_with(new)
+    }
+}
+
 impl Demand {
-    /// Starts from some outputs of some stages.
-    pub fn of(roots: impl IntoIterator<Item = (Rows, BTreeSet<usize>)>, optimize: bool) -> Self {
-        let mut demand = Self::default();
-        // Deepest first, so that a stage has heard from all of its readers before it prunes.
-        let mut pending: BTreeMap<(u32, Token), (Rows, BTreeSet<usize>)> = BTreeMap::new();
-        let want =
-            |pending: &mut BTreeMap<_, (Rows, BTreeSet<usize>)>, rows: &Rows, columns: BTreeSet<usize>| {
-                let entry = pending
-                    .entry((rows.depth(), rows.token()))
-                    .or_insert_with(|| (rows.clone(), BTreeSet::new()));
-                entry.1.extend(columns);
-            };
-        roots.into_iter().for_each(|(rows, columns)| want(&mut pending, &rows, columns));
-        while let Some((_, (rows, needed))) = pending.pop_last() {
+    /// Starts from some stages, all of whose outputs are wanted.
+    pub fn of(roots: &[Rows], effort: Effort) -> Self {
+        let (mut demand, mut pending) = (Self::default(), Pending::default());
+        roots.iter().for_each(|rows| pending.of(rows).whole = Some((0..rows.names().len()).collect()));
+        let as_written = LazyCell::new(|| Self::of(roots, Effort::Prune));
+        let is_private =
+            |rows: &Rows| as_written.stages.get(&rows.token()).is_some_and(|stage| stage.readers == 1);
+        while let Some((_, Readers { rows, feeds, whole })) = pending.0.pop_last() {
             let Step::Stage(stage) = rows.step() else { continue };
-            let pruned = stage.prune(&Vec::from_iter(needed)).filter(|_| optimize);
-            let outputs = pruned.unwrap_or_else(|| (0..rows.names().len()).collect());
-            let first_feed = demand.feeds.len();
-            for feed in stage.feeds(&outputs) {
-                want(&mut pending, feed.rows.base(), Expr::columns(all_exprs(&feed)));
-                for part in Expr::parts(all_exprs(&feed)) {
-                    if let ExprKind::Broadcast { stage, column, .. } = part.kind() {
-                        want(&mut pending, stage, [*column].into());
+            let readers: Vec<&Feed> = feeds.iter().map(|&feed| &demand.feeds[feed]).collect();
+            let mut need = Need::of(&rows, &readers);
+            if whole.is_some() || effort == Effort::None {
+                let outputs: BTreeSet<usize> =
+                    need.outputs.iter().chain(whole.iter().flatten()).copied().collect();
+                need = Need::all(Vec::from_iter(outputs), rows.partitions());
+            } else if effort == Effort::Rewrite {
+                let stand_in = match stage.as_join().filter(|join| !join.is_optimised) {
+                    Some(join) => joins::improve(&rows, join, &need, &readers, &is_private).ok().flatten(),
+                    None => stage.stand_in(&need),
+                };
+                // A rewrite that a dtype objects to is not made, and the plan as written reports any fault.
+                let redirected = stand_in.and_then(|to| {
+                    readers.iter().map(|feed| to.redirect(feed).ok()).collect::<Option<Vec<_>>>()
+                });
+                if let Some(redirected) = redirected {
+                    for (position, feed) in feeds.into_iter().zip(redirected) {
+                        demand.feeds[position] = feed;
+                        demand.announce(position, &mut pending);
                     }
+                    continue;
                 }
-                demand.feeds.push(feed);
             }
-            demand
-                .stages
-                .insert(rows.token(), StageDemand { outputs, feeds: first_feed..demand.feeds.len(), rows });
+            let pruned = stage.prune(&need.outputs).filter(|_| effort > Effort::None);
+            need.outputs = pruned.unwrap_or_else(|| (0..rows.names().len()).collect());
+            let first_feed = demand.feeds.len();
+            demand.feeds.extend(stage.feeds(&need));
+            let (own, readers) = (first_feed..demand.feeds.len(), feeds.len() + usize::from(whole.is_some()));
+            own.clone().for_each(|feed| demand.announce(feed, &mut pending));
+            demand.stages.insert(rows.token(), StageDemand { need, feeds: own, readers, rows });
         }
-        demand.share_passes(optimize);
+        demand.share_passes(effort > Effort::None);
         demand
+    }
+
+    fn announce(&self, position: usize, pending: &mut Pending) {
+        let feed = &self.feeds[position];
+        pending.of(feed.rows.base()).feeds.push(position);
+        for part in Expr::parts(feed.all_exprs()) {
+            // A filter that has moved may name a stage that is planned already.
+            if let ExprKind::Broadcast { stage, column, .. } = part.kind()
+                && !self.stages.contains_key(&stage.token())
+            {
+                pending.of(stage).whole.get_or_insert_default().insert(*column);
+            }
+        }
     }
 
     /// Feeds of equal rank cannot depend on each other. Those with a limit share only if they stop together.
@@ -74,11 +128,9 @@ impl Demand {
         let mut known = HashMap::new();
         for (position, feed) in self.feeds.iter().enumerate() {
             let base = feed.rows.base();
-            let is_plain_join =
-                |groups: &Vec<Vec<usize>>| groups.iter().flatten().copied().eq(0..base.partitions());
-            let groups = feed.rows.groups().filter(|groups| feed.keeps_partitions || !is_plain_join(groups));
+            let groups = feed.groups();
             let stops_at = feed.limit.map(|limit| (limit, feed.rows.token()));
-            let alone = (stops_at, (!optimize).then_some(position));
+            let alone = (stops_at, feed.purpose, (!optimize).then_some(position));
             let pass =
                 *known.entry((base.token(), feed.rank(), groups.clone(), alone)).or_insert_with(|| {
                     self.passes.push(Pass { base: base.clone(), feeds: Vec::new(), groups });
@@ -103,9 +155,10 @@ impl Demand {
     /// Each source that is read, with the columns that one pass reads of it.
     pub fn sources(&self) -> impl Iterator<Item = (&dyn Source, Vec<usize>)> {
         self.passes.iter().filter_map(|pass| match pass.base.step() {
-            Step::Scan(source) => {
-                Some((&**source, Vec::from_iter(Expr::columns(self.feeds_of(pass).flat_map(all_exprs)))))
-            }
+            Step::Scan(source) => Some((
+                &**source,
+                Vec::from_iter(Expr::columns(self.feeds_of(pass).flat_map(Feed::all_exprs))),
+            )),
             _ => None,
         })
     }
@@ -117,7 +170,7 @@ impl Demand {
             return Ok(Vec::new());
         }
         let mut pushed = self.shared_filters(pass);
-        for part in Expr::parts(self.feeds_of(pass).flat_map(all_exprs)) {
+        for part in Expr::parts(self.feeds_of(pass).flat_map(Feed::all_exprs)) {
             if let ExprKind::Early(_, filters) = part.kind() {
                 pushed.truncate(*filters);
             }
@@ -135,14 +188,7 @@ impl Demand {
 
     /// The first filters, as far as all feeds of a pass have the same.
     pub fn shared_filters<'a>(&'a self, pass: &'a Pass) -> Vec<&'a Expr> {
-        let shared = |one: Vec<&'a Expr>, other: Vec<&'a Expr>| {
-            one.into_iter()
-                .zip(other)
-                .take_while(|(one, other)| one.token() == other.token())
-                .map(|pair| pair.0)
-                .collect()
-        };
-        self.feeds_of(pass).map(|feed| feed.rows.predicates()).reduce(shared).unwrap_or_default()
+        Feed::shared_filters(self.feeds_of(pass))
     }
 
     /// Whether a pass uses row numbers in any way but to hand them to a stage that resolves them.
@@ -158,9 +204,4 @@ impl Demand {
                 .contains(&column)
         })
     }
-}
-
-/// A feed's filters and outputs.
-pub fn all_exprs(feed: &Feed) -> impl Iterator<Item = &Expr> {
-    feed.rows.predicates().into_iter().chain(&feed.exprs)
 }

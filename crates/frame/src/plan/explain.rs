@@ -5,8 +5,7 @@ use std::fmt::Write;
 use hashbrown::HashSet;
 use shoal_core::{Column, Result, Token};
 
-use super::demand::{Demand, all_exprs};
-use super::lower::whole;
+use super::demand::{Demand, Effort};
 use super::{Expr, ExprKind, Feed, Rows, Step};
 use crate::column::{ColumnExt, Kind, floats};
 
@@ -35,8 +34,11 @@ const OPERATORS: [(&str, &str); 16] = [
 
 /// A stage and all that it reads, one step to a line, each above its inputs.
 pub fn explain(stage: &Rows) -> Result<String> {
-    let mut printer =
-        Printer { demand: &Demand::of([whole(stage)], true), text: String::new(), shown: HashSet::new() };
+    let mut printer = Printer {
+        demand: &Demand::of(std::slice::from_ref(stage), Effort::Rewrite),
+        text: String::new(),
+        shown: HashSet::new(),
+    };
     printer.stage(stage, 0)?;
     Ok(printer.text)
 }
@@ -80,7 +82,7 @@ impl Printer<'_> {
         if let Step::Scan(source) = pass.base.step()
             && !names.is_empty()
         {
-            let columns = Expr::columns(demand.feeds_of(pass).flat_map(all_exprs));
+            let columns = Expr::columns(demand.feeds_of(pass).flat_map(Feed::all_exprs));
             let mut scan = pass.base.describe();
             let _ = write!(
                 scan,
@@ -109,7 +111,7 @@ impl Printer<'_> {
             self.stage(&pass.base, indent)?;
         }
         let mut listed = HashSet::new();
-        for part in Expr::parts(all_exprs(feed)) {
+        for part in Expr::parts(feed.all_exprs()) {
             if let ExprKind::Broadcast { stage, .. } = part.kind()
                 && listed.insert(stage.token())
             {

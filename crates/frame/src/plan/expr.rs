@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, LargeStringArray};
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
-use shoal_core::{Column, Error, Result, Token};
+use shoal_core::{Column, Error, Result, Token, TokenMap};
 
 use super::{Rows, Step};
 use crate::column::{ColumnExt, Kind, slice, to_numeric};
@@ -32,6 +32,8 @@ struct Node {
     base: Option<Rows>,
     rank: u32,
     depth: u32,
+    /// Some step on the way to it may choose its dtype by the values in each batch.
+    is_unsteady: bool,
     typed: Mutex<Option<Typed>>,
 }
 
@@ -60,7 +62,17 @@ pub enum ExprKind {
 
 impl Expr {
     fn new(kind: ExprKind, token: Token, base: Option<Rows>, rank: u32, depth: u32) -> Self {
-        Self(Arc::new(Node { kind, token, base, rank, depth, typed: Mutex::new(None) }))
+        let is_unsteady = match (&kind, base.as_ref().map(Rows::step)) {
+            (ExprKind::Call(function, arguments), Some(_)) => {
+                function.may_widen() || arguments.iter().any(Self::is_unsteady)
+            }
+            (ExprKind::Early([inner], _), _) => inner.is_unsteady(),
+            (&ExprKind::Column(column), Some(Step::Stage(stage))) => {
+                stage.may_widen(column) || stage.origin(column).is_some_and(Self::is_unsteady)
+            }
+            _ => false,
+        };
+        Self(Arc::new(Node { kind, token, base, rank, depth, is_unsteady, typed: Mutex::new(None) }))
     }
 
     pub(crate) fn column(base: &Rows, column: usize) -> Self {
@@ -110,20 +122,93 @@ impl Expr {
         if let ExprKind::Column(_) = self.kind() {
             return Ok(self.clone());
         }
-        let (kind, token) = (ExprKind::Early([self.clone()], filters), self.token().derive("early", filters));
-        Ok(if self.may_widen(&is_early)? {
-            Self::new(kind, token, self.0.base.clone(), self.rank(), self.depth())
-        } else {
-            self.clone()
-        })
+        Ok(if self.chooses_dtype(&is_early, false)? { self.early(filters) } else { self.clone() })
     }
 
-    /// Whether some part, outside those that are `given`, may be integers in one batch and floats in another.
-    pub(crate) fn may_widen(&self, given: &dyn Fn(&Self) -> bool) -> Result<bool> {
+    fn early(&self, filters: usize) -> Self {
+        let (kind, token) = (ExprKind::Early([self.clone()], filters), self.token().derive("early", filters));
+        Self::new(kind, token, self.0.base.clone(), self.rank(), self.depth())
+    }
+
+    /// The expressions over other rows, with these in place of their columns. `moved` tells how many filters
+    /// there come before what a count of filters here comes before.
+    pub(crate) fn replaced<'a>(
+        exprs: impl IntoIterator<Item = &'a Self>,
+        columns: &HashMap<usize, Self>,
+        moved: impl Fn(usize) -> usize,
+    ) -> Result<Vec<Self>> {
+        let (exprs, mut new) = (Vec::from_iter(exprs), TokenMap::<Self>::new());
+        for part in Self::parts_above(exprs.iter().copied(), &Self::is_scalar) {
+            let replacement = match part.kind() {
+                ExprKind::Column(column) => {
+                    columns.get(column).cloned().ok_or_else(|| Error::bug("a column is lost"))?
+                }
+                ExprKind::Call(function, arguments) if !part.is_scalar() => Self::call(
+                    function.clone(),
+                    Vec::from_iter(arguments.iter().map(|argument| new[&argument.token()].clone())),
+                )?,
+                ExprKind::Early([inner], filters) if !part.is_scalar() => {
+                    new[&inner.token()].early(moved(*filters))
+                }
+                _ => part.clone(),
+            };
+            new.insert(part.token(), replacement);
+        }
+        Ok(exprs.into_iter().map(|expr| new[&expr.token()].clone()).collect())
+    }
+
+    pub(crate) fn is_unsteady(&self) -> bool {
+        self.0.is_unsteady
+    }
+
+    /// The column that most decides its values.
+    fn main_column(&self) -> Option<(&Rows, usize)> {
+        let mut expr = self;
+        loop {
+            match expr.kind() {
+                ExprKind::Column(column) => return Some((expr.base()?, *column)),
+                _ => expr = expr.arguments().iter().find(|argument| !argument.is_scalar())?,
+            }
+        }
+    }
+
+    /// What `explain` calls it, as an output of a stage.
+    pub(crate) fn name(&self) -> Arc<str> {
+        self.main_column()
+            .and_then(|(base, column)| base.names().get(column).cloned())
+            .unwrap_or_else(|| "<value>".into())
+    }
+
+    /// A guess at how many values it can have, before any filter.
+    pub(crate) fn distinct(&self) -> f64 {
+        let mut expr = self;
+        while let Some((base, column)) = expr.main_column() {
+            match base.step() {
+                Step::Stage(stage) if let Some(origin) = stage.origin(column) => expr = origin,
+                Step::Scan(source) if let Some(distinct) = source.distinct(column) => {
+                    return distinct.min(base.estimate());
+                }
+                _ => return base.estimate(),
+            }
+        }
+        1.0
+    }
+
+    /// Whether some part may be integers in one batch and floats in another.
+    pub(crate) fn may_widen(&self) -> Result<bool> {
+        self.chooses_dtype(&|_| false, true)
+    }
+
+    /// Whether one of its own functions turns integers into floats if any row that it sees needs it.
+    pub(crate) fn widens_here(&self) -> bool {
+        self.chooses_dtype(&|_| false, false).unwrap_or(true)
+    }
+
+    fn chooses_dtype(&self, given: &dyn Fn(&Self) -> bool, counts_columns: bool) -> Result<bool> {
         for part in Self::parts_above([self], given) {
             let is_by_value = match (part.kind(), part.base().map(Rows::step)) {
                 (ExprKind::Call(function, _), Some(_)) => function.may_widen(),
-                (ExprKind::Column(_), Some(Step::Stage(stage))) => stage.may_widen(),
+                (ExprKind::Column(_), _) => counts_columns && part.is_unsteady(),
                 _ => false,
             };
             if is_by_value && matches!(part.dtype()?, Kind::Number(numeric) if !numeric.is_float()) {

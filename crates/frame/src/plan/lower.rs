@@ -1,19 +1,18 @@
 //! Turns the frames of a computation into tasks.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use shoal_core::{Error, Lowering, Node, Plan, Port, Result, Token, TokenMap};
+use shoal_core::{Error, Kernel, Lowering, Node, Plan, Port, Result, Token, TokenMap};
 
-use super::demand::{Demand, Pass, all_exprs};
+use super::demand::{Demand, Effort, Pass};
 use super::{Expr, ExprKind, Feed, Rows, ScanRequest, Step};
-use crate::exec::{Branch, Layout, Pipeline, Program, Work};
+use crate::exec::{Branch, Layout, Pipeline, Program, Project, Work};
 
 /// The plan of a stage that has one partition.
 pub fn plan(stage: Rows) -> Plan {
-    let demand = Demand::of([whole(&stage)], false);
+    let demand = Demand::of(std::slice::from_ref(&stage), Effort::None);
     let has_effects = demand.each_stage().any(|stage| stage.has_effects());
     let inputs = demand.each_stage().flat_map(|stage| stage.plans().iter().cloned()).collect();
     Arc::new(StageNode { stage, inputs, has_effects })
@@ -26,10 +25,6 @@ pub fn partition_plans(stage: &Rows) -> Vec<Plan> {
         Arc::new(PartitionNode { stage: stage.clone(), whole: [whole.clone()], partition }) as Plan
     };
     (0..stage.partitions()).map(node).collect()
-}
-
-pub fn whole(stage: &Rows) -> (Rows, BTreeSet<usize>) {
-    (stage.clone(), (0..stage.names().len()).collect())
 }
 
 struct StageNode {
@@ -100,9 +95,9 @@ struct Planner {
 }
 
 fn demand(lowering: &mut Lowering) -> Rc<Demand> {
-    let optimize = lowering.options.optimize;
+    let effort = if lowering.options.optimize { Effort::Rewrite } else { Effort::None };
     let Planner { roots, demand, .. } = lowering.planner();
-    demand.get_or_insert_with(|| Rc::new(Demand::of(roots.iter().map(whole), optimize))).clone()
+    demand.get_or_insert_with(|| Rc::new(Demand::of(roots, effort))).clone()
 }
 
 fn stage_ports(rows: &Rows, lowering: &mut Lowering) -> Result<Rc<[Port]>> {
@@ -123,7 +118,7 @@ fn stage_ports(rows: &Rows, lowering: &mut Lowering) -> Result<Rc<[Port]>> {
     if !stage.plans().is_empty() {
         inputs.push(stage.plans().iter().map(|plan| lowering.port(plan)).collect::<Result<_>>()?);
     }
-    let ports: Rc<[Port]> = stage.lower(&wanted.outputs, inputs, &mut lowering.graph)?.into();
+    let ports: Rc<[Port]> = stage.lower(&wanted.need, inputs, &mut lowering.graph)?.into();
     lowering.planner::<Planner>().stage_ports.insert(rows.token(), ports.clone());
     Ok(ports)
 }
@@ -134,9 +129,9 @@ fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<(
     let feeds: Vec<&Feed> = demand.feeds_of(pass).collect();
     let (mut layout, broadcast_ports) = broadcasts(demand, &feeds, lowering)?;
     let pushed = if optimize { demand.pushed_filters(pass)? } else { Vec::new() };
-    let after_pushed = || feeds.iter().flat_map(|feed| all_exprs(feed).skip(pushed.len()));
+    let after_pushed = || feeds.iter().flat_map(|feed| feed.all_exprs().skip(pushed.len()));
     let columns = match demand.stages.get(&pass.base.token()) {
-        Some(stage) => stage.outputs.clone(),
+        Some(stage) => stage.need.outputs.clone(),
         None if optimize => Vec::from_iter(Expr::columns(after_pushed())),
         None => (0..pass.base.names().len()).collect(),
     };
@@ -184,37 +179,53 @@ fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<(
         tasks.extend(source.scans(&request, lowering)?.into_iter().map(|scan| (Some(scan), Vec::new())));
     } else {
         let ports = stage_ports(&pass.base, lowering)?;
-        let groups: Vec<Vec<usize>> = pass.groups.clone().unwrap_or_else(each_alone);
+        let groups: Vec<Vec<usize>> = match pass.groups.clone() {
+            None => (0..ports.len()).map(|port| vec![port]).collect(),
+            Some(groups) if demand.stages[&pass.base.token()].need.partitions => groups,
+            Some(_) => vec![(0..ports.len()).collect()],
+        };
         tasks.extend(
             groups.iter().map(|group| (None, group.iter().map(|&partition| ports[partition]).collect())),
         );
     }
 
+    let project =
+        projection(&feeds, &columns).map(|outputs| Arc::new(Project { name: work.name.clone(), outputs }));
     let mut ports = vec![Vec::with_capacity(tasks.len()); feeds.len()];
     for (piece, (scan, partitions)) in tasks.into_iter().enumerate() {
         let inputs = [&broadcast_ports[..], &partitions].concat();
-        let outputs = lowering.graph.add_many(
-            Arc::new(Pipeline { work: work.clone(), scan, piece }),
-            &inputs,
-            feeds.len(),
-        );
+        let kernel: Arc<dyn Kernel> = match &project {
+            Some(project) if scan.is_none() => project.clone(),
+            _ => Arc::new(Pipeline { work: work.clone(), scan, piece }),
+        };
+        let outputs = lowering.graph.add_many(kernel, &inputs, feeds.len());
         ports.iter_mut().zip(outputs).for_each(|(ports, output)| ports.push(output));
     }
     lowering.planner::<Planner>().feed_ports.extend(pass.feeds.iter().copied().zip(ports));
     Ok(())
 }
 
+/// Where each feed's columns are among those of its base, if the feeds do nothing but pick them.
+fn projection(feeds: &[&Feed], columns: &[usize]) -> Option<Vec<Vec<usize>>> {
+    let position = |expr: &Expr| match expr.kind() {
+        ExprKind::Column(column) => columns.binary_search(column).ok(),
+        _ => None,
+    };
+    let only_picks = |feed: &Feed| feed.sink.changes_nothing() && feed.rows.predicates().is_empty();
+    feeds.iter().map(|feed| only_picks(feed).then(|| feed.exprs.iter().map(position).collect())?).collect()
+}
+
 /// The ports of the stages that the feeds broadcast from, and where each scalar is among them.
 fn broadcasts(demand: &Demand, feeds: &[&Feed], lowering: &mut Lowering) -> Result<(Layout, Vec<Port>)> {
     let (mut layout, mut ports, mut inputs) = (Layout::default(), Vec::new(), TokenMap::new());
-    for part in Expr::parts(feeds.iter().flat_map(|feed| all_exprs(feed))) {
+    for part in Expr::parts(feeds.iter().flat_map(|feed| feed.all_exprs())) {
         if let ExprKind::Broadcast { stage, column, .. } = part.kind() {
             let port = stage_ports(stage, lowering)?[0];
             let input = *inputs.entry(stage.token()).or_insert_with(|| {
                 ports.push(port);
                 ports.len() - 1
             });
-            let position = demand.stages[&stage.token()].outputs.binary_search(column);
+            let position = demand.stages[&stage.token()].need.outputs.binary_search(column);
             layout
                 .broadcasts
                 .insert(part.token(), (input, position.map_err(|_| Error::bug("a scalar was pruned"))?));

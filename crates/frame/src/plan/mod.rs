@@ -3,11 +3,18 @@
 mod demand;
 mod explain;
 mod expr;
+mod feed;
+mod join_order;
+mod joins;
 mod lower;
+mod need;
+mod predicates;
 mod rows;
 
-pub use demand::Demand;
+pub use demand::{Demand, Effort};
 pub use explain::explain;
 pub use expr::{Expr, ExprKind, types_changed};
-pub use lower::{partition_plans, plan, whole};
-pub use rows::{Feed, Partitions, Rows, ScanRequest, Source, Stage, Step};
+pub use feed::Feed;
+pub use lower::{partition_plans, plan};
+pub use need::{Need, StandIn};
+pub use rows::{Partitions, Rows, ScanRequest, Source, Stage, Step};

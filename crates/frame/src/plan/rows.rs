@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use shoal_core::{Column, Error, Executor, Graph, Lowering, Plan, Port, Result, Token};
 
-use super::Expr;
-use crate::exec::{Collect, Scan, Sink};
+use super::{Expr, Feed, Need, StandIn};
+use crate::exec::Scan;
+use crate::stages::Join;
 
 /// Rows that tasks read from outside the graph.
 pub trait Source: Send + Sync {
@@ -14,6 +15,14 @@ pub trait Source: Send + Sync {
 
     /// An empty column of a column's dtype, as far as that is known.
     fn meta(&self, column: usize) -> Result<Column>;
+
+    /// A guess at its number of rows. It must not change, since it decides the order of a join's rows.
+    fn estimate(&self) -> f64;
+
+    /// A guess at how many values a column can have, if that is fewer than its rows. It must not change either.
+    fn distinct(&self, _column: usize) -> Option<f64> {
+        None
+    }
 
     /// Whether the dtypes of these columns are certain.
     fn is_settled(&self, _columns: &[usize]) -> bool {
@@ -88,8 +97,32 @@ pub trait Stage: Send + Sync {
         None
     }
 
-    /// The passes over its inputs that it needs for these outputs.
-    fn feeds(&self, outputs: &[usize]) -> Vec<Feed>;
+    /// The expression over an input that an output's values are copied from.
+    fn origin(&self, _column: usize) -> Option<&Expr> {
+        None
+    }
+
+    /// A guess at its number of rows. By default, that of its largest input.
+    fn estimate(&self) -> Option<f64> {
+        None
+    }
+
+    /// Its input, if readers with this need could not tell the two apart.
+    fn stand_in(&self, _: &Need) -> Option<StandIn> {
+        None
+    }
+
+    /// The rows that it is an [extension](crate::stages::extension) of.
+    fn extends(&self) -> Option<&Rows> {
+        None
+    }
+
+    fn as_join(&self) -> Option<&Join> {
+        None
+    }
+
+    /// The passes over its inputs that it needs.
+    fn feeds(&self, need: &Need) -> Vec<Feed>;
 
     /// The plans of other collections that it reads.
     fn plans(&self) -> &[Plan] {
@@ -97,7 +130,7 @@ pub trait Stage: Send + Sync {
     }
 
     /// Whether an output may be integers in one partition and floats in another.
-    fn may_widen(&self) -> bool {
+    fn may_widen(&self, _column: usize) -> bool {
         false
     }
 
@@ -106,49 +139,9 @@ pub trait Stage: Send + Sync {
         false
     }
 
-    /// Adds its tasks and returns one port for each partition. `inputs` has the ports of each feed,
+    /// Adds its tasks and returns the ports of its rows. `inputs` has the ports of each feed,
     /// and last those of the plans.
-    fn lower(&self, outputs: &[usize], inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>>;
-}
-
-/// Expressions over some rows, streamed into a sink.
-#[derive(Clone)]
-pub struct Feed {
-    pub rows: Rows,
-    pub exprs: Vec<Expr>,
-    pub sink: Arc<dyn Sink>,
-    /// There must be one port for each partition.
-    pub keeps_partitions: bool,
-    /// The stage resolves row numbers that count from the start of each port.
-    pub renumbers: bool,
-    /// No port need have more rows than this.
-    pub limit: Option<usize>,
-    /// It waits for a pass of at least this rank, even if it needs nothing from an earlier one.
-    pub least_rank: u32,
-}
-
-impl Feed {
-    /// A feed that may be cut into any number of ports.
-    pub fn new(rows: &Rows, exprs: Vec<Expr>, sink: impl Sink + 'static) -> Self {
-        Self {
-            rows: rows.clone(),
-            exprs,
-            sink: Arc::new(sink),
-            keeps_partitions: false,
-            renumbers: false,
-            limit: None,
-            least_rank: 0,
-        }
-    }
-
-    /// One table for each partition.
-    pub fn partitions(rows: &Rows, exprs: Vec<Expr>) -> Self {
-        Self { keeps_partitions: true, ..Self::new(rows, exprs, Collect::ALL) }
-    }
-
-    pub fn rank(&self) -> u32 {
-        self.exprs.iter().map(Expr::rank).fold(self.rows.rank().max(self.least_rank), u32::max)
-    }
+    fn lower(&self, need: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>>;
 }
 
 /// A set of rows, divided into partitions. Cloning is cheap.
@@ -160,7 +153,10 @@ struct Node {
     token: Token,
     /// Rows of one lineage have their partitions cut at the same places.
     lineage: Token,
+    /// Rows of one lineage and selection have been through the same filters too.
+    selection: Token,
     partitions: usize,
+    estimate: f64,
     names: Arc<[Arc<str>]>,
     rank: u32,
     /// Greater than the depth of anything that it reads.
@@ -185,9 +181,11 @@ pub enum Step {
 impl Rows {
     pub fn scan(source: Arc<dyn Source>, token: Token, names: Vec<Arc<str>>, partitions: usize) -> Self {
         Self(Arc::new(Node {
+            estimate: source.estimate(),
             step: Step::Scan(source),
             token,
             lineage: token,
+            selection: token,
             partitions,
             names: names.into(),
             rank: 0,
@@ -202,7 +200,18 @@ impl Rows {
         names: Vec<Arc<str>>,
         partitions: Partitions<'_>,
     ) -> Result<Self> {
-        let feeds = stage.feeds(&(0..names.len()).collect::<Vec<_>>());
+        Self::ranked_stage(stage, settings, names, partitions, None)
+    }
+
+    /// The same with a given rank, for a stage that the optimiser puts in another's place.
+    pub fn ranked_stage(
+        stage: impl Stage + 'static,
+        settings: Token,
+        names: Vec<Arc<str>>,
+        partitions: Partitions<'_>,
+        given_rank: Option<u32>,
+    ) -> Result<Self> {
+        let feeds = stage.feeds(&Need::all((0..names.len()).collect(), 1));
         let feed_tokens = |feed: &Feed| {
             (feed.rows.token(), feed.rank(), feed.exprs.iter().map(Expr::token).collect::<Vec<_>>())
         };
@@ -218,17 +227,21 @@ impl Rows {
         let depths =
             feeds.iter().flat_map(|feed| feed.exprs.iter().map(Expr::depth).chain([feed.rows.depth()]));
         let depth = depths.max().unwrap_or(0) + 1;
-        let (lineage, partitions) = match partitions {
-            Partitions::Like(rows) => (rows.0.lineage, rows.partitions()),
-            Partitions::New(count) => (token, count),
+        let (lineage, selection, partitions) = match partitions {
+            Partitions::Like(rows) => (rows.0.lineage, rows.0.selection, rows.partitions()),
+            Partitions::New(count) => (token, token, count),
         };
         Ok(Self(Arc::new(Node {
+            estimate: stage
+                .estimate()
+                .unwrap_or_else(|| feeds.iter().map(|feed| feed.rows.estimate()).fold(0.0, f64::max)),
             step: Step::Stage(Arc::new(stage)),
             token,
             lineage,
+            selection,
             partitions,
             names: names.into(),
-            rank,
+            rank: given_rank.unwrap_or(rank),
             depth,
         })))
     }
@@ -236,8 +249,9 @@ impl Rows {
     pub fn filter(&self, predicate: Expr) -> Result<Self> {
         let token = Token::of(&("filter", self.token(), predicate.token()))?;
         let (rank, depth) = (self.rank().max(predicate.rank()), self.depth().max(predicate.depth()) + 1);
+        let (estimate, names) = (self.estimate() * predicate.selectivity(), self.0.names.clone());
         let step = Step::Filter(self.clone(), predicate);
-        Ok(Self(Arc::new(Node { step, token, rank, depth, names: self.0.names.clone(), ..*self.0 })))
+        Ok(Self(Arc::new(Node { step, token, selection: token, estimate, rank, depth, names, ..*self.0 })))
     }
 
     pub fn regroup(&self, groups: Vec<Vec<usize>>) -> Result<Self> {
@@ -249,9 +263,10 @@ impl Rows {
         }
         let (token, lineage) =
             (Token::of(&("regroup", self.token(), &groups))?, Token::of(&(self.0.lineage, &groups))?);
+        let estimate = self.estimate() * groups.iter().flatten().count() as f64 / self.partitions() as f64;
         let (partitions, step) = (groups.len(), Step::Regroup(self.clone(), groups));
         let (names, depth) = (self.0.names.clone(), self.depth() + 1);
-        Ok(Self(Arc::new(Node { step, token, lineage, partitions, names, depth, rank: self.rank() })))
+        Ok(Self(Arc::new(Node { step, token, lineage, partitions, estimate, names, depth, ..*self.0 })))
     }
 
     pub fn step(&self) -> &Step {
@@ -264,6 +279,11 @@ impl Rows {
 
     pub fn partitions(&self) -> usize {
         self.0.partitions
+    }
+
+    /// A guess at the number of rows.
+    pub fn estimate(&self) -> f64 {
+        self.0.estimate
     }
 
     /// The names of its base's columns, for `explain`.
@@ -279,9 +299,10 @@ impl Rows {
         self.0.depth
     }
 
-    /// Every column of a source or a stage.
+    /// Every column of its base.
     pub fn columns(&self) -> Vec<Expr> {
-        (0..self.names().len()).map(|column| Expr::column(self, column)).collect()
+        let base = self.base();
+        (0..self.names().len()).map(|column| Expr::column(base, column)).collect()
     }
 
     /// These rows, those that they were picked from, and so on down to a source or a stage.
@@ -324,6 +345,10 @@ impl Rows {
 
     pub fn is_cut_like(&self, other: &Self) -> bool {
         self.0.lineage == other.0.lineage || self.partitions() == 1 && other.partitions() == 1
+    }
+
+    pub fn is_picked_like(&self, other: &Self) -> bool {
+        self.0.selection == other.0.selection || self.partitions() == 1
     }
 
     /// What `explain` calls its base. The event log uses the first word.

@@ -144,6 +144,10 @@ impl Source for Generator {
         self.column(column, 0..0)
     }
 
+    fn estimate(&self) -> f64 {
+        self.0.0.bounds.last().map_or(0.0, |&rows| rows as f64)
+    }
+
     fn scans(&self, request: &ScanRequest<'_>, _: &mut Lowering) -> Result<Vec<Arc<dyn Scan>>> {
         let partitions: Vec<Range<u64>> = self.0.0.bounds.windows(2).map(|ends| ends[0]..ends[1]).collect();
         let tasks: Vec<Vec<Range<u64>>> = match request.groups {

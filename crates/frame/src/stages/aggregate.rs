@@ -1,24 +1,21 @@
-//! Statistics by group: each task reduces its batches to states, and a tree merges them.
+//! Statistics by group. Each task reduces its batches to states. Without keys, a tree merges those; with
+//! keys, they are divided into buckets, each of which is merged by itself.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use arrow_buffer::NullBuffer;
 use serde::{Deserialize, Serialize};
+use shoal_core::exchange::chained;
 use shoal_core::primitives::tree_reduce;
-use shoal_core::{Batch, Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
+use shoal_core::{Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
 
-use super::{joined, pick};
+use super::each::number_rows;
 use crate::Statistic;
-use crate::column::{
-    ColumnExt, Groups, SortKey, concat_batches, filter_batch, slice, sort_rows, take, take_batch,
-};
-use crate::exec::{OpenSink, Sink};
-use crate::plan::{Expr, Feed, Partitions, Rows, Stage};
+use crate::aggregate::Reduce;
+use crate::column::{Groups, Kind, Ordering, pick, slice};
+use crate::exec::{Divide, whole};
+use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage};
 
 const FAN_IN: usize = 64;
-/// A task merges its states when they reach this size, or twice their size after the last merge.
-const STATE_BYTES: usize = 4 << 20;
 
 /// How groups are kept and listed.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -59,12 +56,13 @@ pub fn aggregate(
     names: Vec<Arc<str>>,
 ) -> Result<Rows> {
     let (inputs, statistics): (Vec<_>, Vec<_>) = items.into_iter().unzip();
-    let reduce = Reduce { keys: keys.len(), statistics, grouping };
-    let settings = Token::of(&("aggregate", &reduce))?;
+    let settings = Token::of(&("aggregate", keys.len(), &statistics, grouping))?;
     let stage = Aggregate {
         rows: rows.clone(),
+        keys: keys.len(),
         exprs: [keys, inputs].concat(),
-        reduce,
+        statistics,
+        grouping,
         least_rank,
         names: names.clone(),
     };
@@ -73,24 +71,42 @@ pub fn aggregate(
 
 struct Aggregate {
     rows: Rows,
+    keys: usize,
     exprs: Vec<Expr>,
-    reduce: Reduce,
+    statistics: Vec<Statistic>,
+    grouping: Grouping,
     least_rank: u32,
     names: Vec<Arc<str>>,
 }
 
 impl Aggregate {
-    fn only(&self, outputs: &[usize]) -> Reduce {
-        let keys = self.reduce.keys;
-        let statistics =
-            outputs[keys..].iter().map(|output| self.reduce.statistics[output - keys].clone()).collect();
-        Reduce { statistics, ..self.reduce }
+    fn reduce(&self, need: &Need) -> Reduce {
+        let statistic = |output: &usize| self.statistics[output - self.keys].clone();
+        Reduce {
+            keys: self.keys,
+            statistics: need.outputs[self.keys..].iter().map(statistic).collect(),
+            drops_missing: self.grouping.drops_missing,
+            sorts: self.order(need) == Some(Order::ByKey),
+        }
+    }
+
+    fn order(&self, need: &Need) -> Option<Order> {
+        (need.order && self.keys > 0).then_some(self.grouping.order)
+    }
+
+    /// Whether ranges of the first key divide the groups well. Then neighbouring integers share a bucket.
+    fn has_ranges(&self) -> Result<bool> {
+        let is_narrow =
+            matches!(self.exprs[0].dtype()?, Kind::Number(_) | Kind::Timestamp(..) | Kind::Duration(_));
+        let are_native =
+            self.exprs[..self.keys].iter().all(|key| key.dtype().is_ok_and(|kind| kind != Kind::Foreign));
+        Ok(is_narrow && are_native && (self.keys == 1 || self.exprs[0].distinct() > 1e4))
     }
 }
 
 impl Stage for Aggregate {
     fn describe(&self) -> String {
-        let (keys, statistics) = self.names.split_at(self.reduce.keys);
+        let (keys, statistics) = self.names.split_at(self.keys);
         let what = if statistics.is_empty() { "distinct rows".into() } else { statistics.join(", ") };
         if keys.is_empty() {
             format!("aggregate {what}")
@@ -101,159 +117,64 @@ impl Stage for Aggregate {
 
     fn meta(&self, column: usize) -> Result<Column> {
         let input = self.exprs[column].meta()?;
-        let Some(statistic) = column.checked_sub(self.reduce.keys).map(|at| &self.reduce.statistics[at])
-        else {
+        let Some(statistic) = column.checked_sub(self.keys).map(|at| &self.statistics[at]) else {
             return Ok(input);
         };
         let row = statistic.row()?;
         slice(&(row.finish)(&(row.start)(&[input], &Groups::by(&[], 0)?)?, statistic.parameter)?, 0..0)
     }
 
+    fn origin(&self, column: usize) -> Option<&Expr> {
+        self.exprs[..self.keys].get(column)
+    }
+
+    fn estimate(&self) -> Option<f64> {
+        Some(self.exprs[..self.keys].iter().map(Expr::distinct).product::<f64>().min(self.rows.estimate()))
+    }
+
     fn prune(&self, needed: &[usize]) -> Option<Vec<usize>> {
-        let is_ranked = matches!(self.reduce.grouping.order, Order::Ascending | Order::Descending);
-        let always = self.reduce.keys + usize::from(is_ranked);
+        let is_ranked = matches!(self.grouping.order, Order::Ascending | Order::Descending);
+        let always = self.keys + usize::from(is_ranked);
         Some((0..always).chain(needed.iter().copied().filter(|&column| column >= always)).collect())
     }
 
-    fn feeds(&self, outputs: &[usize]) -> Vec<Feed> {
-        vec![Feed {
-            least_rank: self.least_rank,
-            ..Feed::new(&self.rows, pick(&self.exprs, outputs), self.only(outputs))
-        }]
+    fn feeds(&self, need: &Need) -> Vec<Feed> {
+        let (exprs, reduce) = (pick(&self.exprs, &need.outputs), self.reduce(need));
+        let observes_order = self.order(need).is_some_and(|order| order != Order::ByKey)
+            || reduce.statistics.iter().zip(&exprs[self.keys..]).any(|(statistic, input)| {
+                input.dtype().map_or(true, |kind| statistic.depends_on_order(&kind))
+            });
+        vec![Feed { least_rank: self.least_rank, observes_order, ..Feed::new(&self.rows, exprs, reduce) }]
     }
 
-    fn lower(&self, outputs: &[usize], mut inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
-        let kernel = |finishes| Arc::new(Merge { reduce: self.only(outputs), finishes }) as Arc<dyn Kernel>;
-        Ok(vec![tree_reduce(graph, inputs.remove(0), FAN_IN, &kernel(false), kernel(true))])
-    }
-}
-
-/// A state is a batch of the keys and then each statistic's columns, with one row for each group.
-#[derive(Serialize, Deserialize)]
-struct Reduce {
-    keys: usize,
-    statistics: Vec<Statistic>,
-    grouping: Grouping,
-}
-
-impl Reduce {
-    fn groups(&self, batch: &Batch) -> Result<(Groups, Batch)> {
-        let keys = &batch.columns[..self.keys];
-        let groups = Groups::by(keys, batch.rows)?;
-        let first_rows = groups.first_rows();
-        let columns = keys.iter().map(|key| take(key, &first_rows)).collect::<Result<_>>()?;
-        let rows = groups.count;
-        Ok((groups, Batch { columns, rows }))
-    }
-
-    fn start(&self, batch: &Batch) -> Result<Batch> {
-        let (groups, mut state) = self.groups(batch)?;
-        for (statistic, input) in self.statistics.iter().zip(batch.columns[self.keys..].chunks(1)) {
-            state.columns.extend((statistic.row()?.start)(input, &groups)?);
+    fn lower(&self, need: &Need, mut inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+        let (mut states, mut reduce, width) = (inputs.remove(0), self.reduce(need), need.outputs.len());
+        if self.keys == 0 {
+            let kernel =
+                |finishes| Arc::new(Merge { reduce: self.reduce(need), finishes }) as Arc<dyn Kernel>;
+            return Ok(vec![tree_reduce(graph, states, FAN_IN, &kernel(false), kernel(true))]);
         }
-        Ok(state)
-    }
-
-    fn merge(&self, states: &Batch) -> Result<Batch> {
-        let (groups, keys) = match self.keys {
-            0 => (Groups::whole(), Batch { columns: Vec::new(), rows: 1 }),
-            _ => self.groups(states)?,
+        // A task lists groups as they appear, so a group's first state tells its place among them.
+        let by_place = self.order(need).filter(|order| *order != Order::ByKey);
+        if by_place.is_some() {
+            let all = graph.chain(&states);
+            states = number_rows(graph, &[all]);
+            reduce.statistics.push(Statistic::new("first"));
+        }
+        let ordering = (reduce.sorts || self.has_ranges()?).then(|| Ordering::ascending(self.keys));
+        let merging = Divide { keys: (0..self.keys).collect(), ordering, work: Arc::new(reduce) };
+        let (keys, descending) = match by_place {
+            None => return Ok(merging.add_to(graph, &states, need.ports, None)),
+            Some(Order::FirstSeen) => (vec![width], vec![false]),
+            Some(order) => (vec![self.keys, width], vec![order == Order::Descending, false]),
         };
-        self.each_state(states, keys, |statistic, state| (statistic.row()?.merge)(state, &groups))
-    }
-
-    /// Appends to `keys` what `step` makes of each statistic's columns.
-    fn each_state(
-        &self,
-        states: &Batch,
-        mut keys: Batch,
-        step: impl Fn(&Statistic, &[Column]) -> Result<Vec<Column>>,
-    ) -> Result<Batch> {
-        let mut rest = &states.columns[self.keys..];
-        for statistic in &self.statistics {
-            let state;
-            (state, rest) = rest.split_at(statistic.row()?.width);
-            keys.columns.extend(step(statistic, state)?);
-        }
-        Ok(keys)
-    }
-
-    fn finish(&self, states: &Batch) -> Result<Batch> {
-        let keys = Batch { columns: states.columns[..self.keys].to_vec(), rows: states.rows };
-        let mut result = self.each_state(states, keys, |statistic, state| {
-            Ok(vec![(statistic.row()?.finish)(state, statistic.parameter)?])
-        })?;
-        if self.grouping.drops_missing {
-            let validities =
-                result.columns[..self.keys].iter().map(ColumnExt::validity).collect::<Result<Vec<_>>>()?;
-            if let Some(complete) =
-                validities.into_iter().fold(None, |all, one| NullBuffer::union(all.as_ref(), one.as_ref()))
-            {
-                result = filter_batch(&result, complete.inner())?;
-            }
-        }
-        let by = match self.grouping.order {
-            Order::FirstSeen => 0..0,
-            Order::ByKey => 0..self.keys,
-            Order::Ascending | Order::Descending => self.keys..self.keys + 1,
-        };
-        let descending = self.grouping.order == Order::Descending;
-        let keys: Vec<_> = result.columns[by]
-            .iter()
-            .map(|column| SortKey { column: column.clone(), descending, nulls_first: false })
-            .collect();
-        if keys.is_empty() { Ok(result) } else { take_batch(&result, &sort_rows(&keys)?) }
+        let groups = merging.add_to(graph, &states, 1, None);
+        let sorting = Divide::sorting(keys, Ordering { descending, nulls_first: false }, width);
+        Ok(sorting.add_to(graph, &groups, need.ports, None))
     }
 }
 
-#[typetag::serde]
-impl Sink for Reduce {
-    fn open(&self, _: usize) -> Box<dyn OpenSink + '_> {
-        Box::new(Reducing { reduce: self, states: Vec::new(), bytes: 0, merge_at: STATE_BYTES })
-    }
-}
-
-struct Reducing<'a> {
-    reduce: &'a Reduce,
-    states: Vec<Batch>,
-    bytes: usize,
-    merge_at: usize,
-}
-
-impl Reducing<'_> {
-    fn add(&mut self, state: Batch) {
-        // The constant stands for a batch's own overhead, so that tiny states do not pile up either.
-        self.bytes += state.columns.iter().map(|column| column.size() + 256).sum::<usize>();
-        self.states.push(state);
-    }
-
-    fn merge(&mut self) -> Result<()> {
-        let states = concat_batches(&std::mem::take(&mut self.states))?;
-        self.bytes = 0;
-        // No rows must stay no group, or a minimum of integers would turn into a float.
-        self.add(if states.rows == 0 { states } else { self.reduce.merge(&states)? });
-        self.merge_at = STATE_BYTES.max(2 * self.bytes);
-        Ok(())
-    }
-}
-
-impl OpenSink for Reducing<'_> {
-    fn push(&mut self, batch: Batch) -> Result<ControlFlow<()>> {
-        self.add(self.reduce.start(&batch)?);
-        if self.bytes > self.merge_at {
-            self.merge()?;
-        }
-        Ok(ControlFlow::Continue(()))
-    }
-
-    fn finish(mut self: Box<Self>, _: u64) -> Result<Value> {
-        if self.states.len() > 1 {
-            self.merge()?;
-        }
-        Ok(Table::from(self.states).into())
-    }
-}
-
+/// Merges states that have no keys.
 #[derive(Serialize, Deserialize)]
 struct Merge {
     reduce: Reduce,
@@ -267,7 +188,7 @@ impl Kernel for Merge {
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
-        let states = joined(inputs)?;
+        let states = whole(chained(inputs)?)?;
         Ok(Table::from(match self.finishes {
             true => self.reduce.finish(&self.reduce.merge(&states)?)?,
             false if states.rows == 0 => states,

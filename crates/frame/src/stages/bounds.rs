@@ -7,10 +7,10 @@ use arrow_array::{Float64Array, UInt32Array};
 use serde::{Deserialize, Serialize};
 use shoal_core::{Batch, Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
 
-use super::{Ordering, joined};
-use crate::column::{floats, sort_rows, take_batch};
-use crate::exec::{Collect, OpenSink, Sink};
-use crate::plan::{Expr, Feed, Partitions, Rows, Stage};
+use super::joined;
+use crate::column::{Ordering, floats, take_batch};
+use crate::exec::{OpenSink, Piling, Sink};
+use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage};
 
 /// Rows to sample from each batch.
 const SAMPLED: usize = 128;
@@ -33,11 +33,11 @@ impl Stage for Bounds {
         self.0.exprs[column].meta()
     }
 
-    fn feeds(&self, _: &[usize]) -> Vec<Feed> {
+    fn feeds(&self, _: &Need) -> Vec<Feed> {
         vec![self.0.clone()]
     }
 
-    fn lower(&self, _: &[usize], inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+    fn lower(&self, _: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
         Ok(vec![graph.add(Arc::new(self.1.clone()), &inputs[0])])
     }
 }
@@ -48,12 +48,12 @@ struct Sample;
 
 #[typetag::serde]
 impl Sink for Sample {
-    fn open(&self, piece: usize) -> Box<dyn OpenSink + '_> {
-        Box::new(Sampling(Collect::ALL.open(piece), fastrand::Rng::with_seed(piece as u64)))
+    fn open<'a>(&'a self, piece: usize, context: &'a dyn Context) -> Box<dyn OpenSink + 'a> {
+        Box::new(Sampling(Piling::new(context), fastrand::Rng::with_seed(piece as u64)))
     }
 }
 
-struct Sampling<'a>(Box<dyn OpenSink + 'a>, fastrand::Rng);
+struct Sampling<'a>(Piling<'a>, fastrand::Rng);
 
 impl OpenSink for Sampling<'_> {
     fn push(&mut self, batch: Batch) -> Result<ControlFlow<()>> {
@@ -62,11 +62,11 @@ impl OpenSink for Sampling<'_> {
             .map(|run| self.1.usize(run * batch.rows / count..(run + 1) * batch.rows / count) as u32);
         let mut sample = take_batch(&batch, &UInt32Array::from_iter_values(rows))?;
         sample.columns.push(Column::plain(Float64Array::from_value(batch.rows as f64 / count as f64, count)));
-        self.0.push(sample)
+        self.0.push(sample).map(ControlFlow::Continue)
     }
 
     fn finish(self: Box<Self>, _: u64) -> Result<Value> {
-        self.0.finish(0)
+        Ok(self.0.finish()?.into())
     }
 }
 
@@ -86,7 +86,7 @@ impl Kernel for Choose {
         let mut sample = joined(inputs)?;
         let weights = floats(&sample.columns.split_off(self.ordering.descending.len())[0])?;
         let (total, mut passed, mut chosen) = (weights.iter().sum::<f64>(), 0.0, Vec::new());
-        for &row in sort_rows(&self.ordering.keys(&sample.columns))?.values() {
+        for &row in self.ordering.sort(&sample.columns)?.values() {
             passed += weights[row as usize];
             while chosen.len() + 1 < self.count
                 && passed > total * (chosen.len() + 1) as f64 / self.count as f64

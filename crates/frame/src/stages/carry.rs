@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use shoal_core::{Column, Context, Foreign, Graph, Kernel, Outcome, Port, Result, Table, Token, Value, host};
+use shoal_core::{Column, Context, Foreign, Graph, Kernel, Outcome, Pile, Port, Result, Token, Value, host};
 
-use crate::column::slice_batch;
-use crate::plan::{Expr, Feed, Partitions, Rows, Stage};
+use crate::exec::blank_of;
+use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage};
 
 /// Each partition is the state that reaches it: empty for the first, and then what `function` makes of
 /// the state and the rows of the one before.
@@ -47,11 +47,11 @@ impl Stage for Carry {
         self.feed.exprs[column].meta()
     }
 
-    fn feeds(&self, _: &[usize]) -> Vec<Feed> {
+    fn feeds(&self, _: &Need) -> Vec<Feed> {
         vec![self.feed.clone()]
     }
 
-    fn lower(&self, _: &[usize], mut inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+    fn lower(&self, _: &Need, mut inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
         let (mut partitions, step) = (inputs.remove(0), Arc::new(self.step.clone()));
         if self.is_backwards {
             partitions.reverse();
@@ -77,7 +77,7 @@ impl Kernel for NoRows {
     }
 
     fn run(&self, mut inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
-        Ok(Table::from(slice_batch(&inputs.remove(0).into_table()?.batches[0], 0..0)?).into())
+        Ok(Pile::from(blank_of(&inputs.remove(0).into_pile()?)?).into())
     }
 }
 

@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use shoal_core::{Batch, Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
+use shoal_core::{Batch, Column, Context, Graph, Kernel, Outcome, Part, Port, Result, Table, Token, Value};
 
 use super::joined;
 use crate::Frame;
 use crate::column::{ColumnExt, Kind, concat, delegate, slice};
 use crate::exec::Collect;
-use crate::plan::{Expr, Feed, Partitions, Rows, Stage};
+use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage};
 
 /// One row with no columns, on which to evaluate scalars.
 pub fn one_row() -> Rows {
     Frame::memory_rows(
-        vec![Batch { columns: Vec::new(), rows: 1 }.into()],
+        vec![Part::from(Batch { columns: Vec::new(), rows: 1 }).into()],
         Token::of_bytes(b"one row"),
         Vec::new(),
     )
@@ -44,11 +44,11 @@ impl Stage for Cells {
         stack(&cells.iter().map(Expr::meta).collect::<Result<Vec<_>>>()?)
     }
 
-    fn feeds(&self, _: &[usize]) -> Vec<Feed> {
-        vec![Feed::new(&one_row(), self.columns.concat(), Collect::ALL)]
+    fn feeds(&self, _: &Need) -> Vec<Feed> {
+        vec![Feed::new(&one_row(), self.columns.concat(), Collect::all())]
     }
 
-    fn lower(&self, _: &[usize], inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+    fn lower(&self, _: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
         Ok(vec![
             graph.add(
                 Arc::new(Tabulate { labels: self.labels.clone(), width: self.columns.len() }),

@@ -6,7 +6,7 @@ use shoal_core::{Column, Graph, Port, Result, Token};
 
 use super::pick;
 use crate::column::concat as concat_columns;
-use crate::plan::{Expr, Feed, Partitions, Rows, Stage};
+use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage};
 
 /// Each input has an expression for every output.
 pub fn concat(inputs: Vec<(Rows, Vec<Expr>)>, names: Vec<Arc<str>>) -> Result<Rows> {
@@ -25,15 +25,26 @@ impl Stage for Concat {
         concat_columns(&self.0.iter().map(|input| input.1[column].meta()).collect::<Result<Vec<_>>>()?)
     }
 
+    fn may_widen(&self, column: usize) -> bool {
+        self.0.iter().any(|input| input.1[column].is_unsteady())
+    }
+
+    fn estimate(&self) -> Option<f64> {
+        Some(self.0.iter().map(|input| input.0.estimate()).sum())
+    }
+
     fn prune(&self, needed: &[usize]) -> Option<Vec<usize>> {
         Some(needed.to_vec())
     }
 
-    fn feeds(&self, outputs: &[usize]) -> Vec<Feed> {
-        self.0.iter().map(|(rows, exprs)| Feed::partitions(rows, pick(exprs, outputs))).collect()
+    fn feeds(&self, need: &Need) -> Vec<Feed> {
+        self.0
+            .iter()
+            .map(|(rows, exprs)| need.passed_on(Feed::partitions(rows, pick(exprs, &need.outputs))))
+            .collect()
     }
 
-    fn lower(&self, _: &[usize], inputs: Vec<Vec<Port>>, _: &mut Graph) -> Result<Vec<Port>> {
+    fn lower(&self, _: &Need, inputs: Vec<Vec<Port>>, _: &mut Graph) -> Result<Vec<Port>> {
         Ok(inputs.concat())
     }
 }

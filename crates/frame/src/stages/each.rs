@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
-use arrow_array::UInt32Array;
+use arrow_array::{Int64Array, UInt32Array};
 use serde::{Deserialize, Serialize};
+use shoal_core::exchange::chained;
 use shoal_core::{Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
 
 use super::{joined, pick};
 use crate::Sampling;
-use crate::column::{slice_batch, take_batch};
-use crate::plan::{Expr, Feed, Partitions, Rows, Stage};
+use crate::column::take_batch;
+use crate::exec::cut;
+use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage, StandIn};
+
+const POSITION_BITS: u32 = 40;
 
 /// What to do with each partition.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,6 +22,8 @@ pub enum Change {
     Split(Vec<usize>),
     /// Add a last column that numbers the rows through all partitions.
     Number,
+    /// Add a last column of the partition's number, shifted by [`POSITION_BITS`], plus the position in it.
+    Place,
     /// Draw rows with this seed.
     Sample(Sampling, u64),
 }
@@ -25,7 +31,7 @@ pub enum Change {
 pub fn each_partition(rows: &Rows, exprs: Vec<Expr>, names: Vec<Arc<str>>, change: Change) -> Result<Rows> {
     let partitions = match &change {
         Change::Split(counts) => Partitions::New(counts.iter().sum()),
-        Change::Number | Change::Sample(..) => Partitions::Like(rows),
+        Change::Number | Change::Place | Change::Sample(..) => Partitions::Like(rows),
     };
     Rows::stage(
         Each { rows: rows.clone(), exprs, change: change.clone() },
@@ -45,7 +51,7 @@ impl Stage for Each {
     fn describe(&self) -> String {
         match &self.change {
             Change::Split(counts) => format!("split into {} partitions", counts.iter().sum::<usize>()),
-            Change::Number => "number rows".into(),
+            Change::Number | Change::Place => "number rows".into(),
             Change::Sample(..) => "sample".into(),
         }
     }
@@ -58,54 +64,105 @@ impl Stage for Each {
         Some(needed.to_vec())
     }
 
-    fn feeds(&self, outputs: &[usize]) -> Vec<Feed> {
-        let given = outputs.partition_point(|&output| output < self.exprs.len());
-        vec![Feed::partitions(&self.rows, pick(&self.exprs, &outputs[..given]))]
+    fn origin(&self, column: usize) -> Option<&Expr> {
+        self.exprs.get(column)
     }
 
-    fn lower(&self, outputs: &[usize], mut inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
-        let mut rows_before = None;
-        let change = |(partition, table): (usize, Port)| match self.change {
-            Change::Split(ref counts) if counts[partition] > 1 => {
-                graph.add_many(Arc::new(Split(counts[partition])), &[table], counts[partition])
-            }
-            // The count is carried along a chain, but each link takes no time and holds up no reading.
-            Change::Number if outputs.contains(&self.exprs.len()) => {
-                let ports = graph.add_many(
-                    Arc::new(Number),
-                    &Vec::from_iter([table].into_iter().chain(rows_before)),
-                    2,
-                );
-                rows_before = Some(ports[1]);
-                vec![ports[0]]
-            }
-            Change::Sample(sampling, seed) => {
-                let seed = u128::from(Token::from(u128::from(seed)).derive("sample", partition)) as u64;
-                vec![graph.add(Arc::new(Sample(sampling, seed)), &[table])]
-            }
-            Change::Split(_) | Change::Number => vec![table],
+    fn stand_in(&self, need: &Need) -> Option<StandIn> {
+        let is_idle = match self.change {
+            Change::Split(_) => !need.partitions,
+            Change::Number | Change::Place => true,
+            Change::Sample(..) => false,
         };
-        Ok(inputs.remove(0).into_iter().enumerate().flat_map(change).collect())
+        StandIn::of(&self.rows, &self.exprs, need).filter(|_| is_idle)
+    }
+
+    fn feeds(&self, need: &Need) -> Vec<Feed> {
+        let given = need.outputs.partition_point(|&output| output < self.exprs.len());
+        let feed = Feed::partitions(&self.rows, pick(&self.exprs, &need.outputs[..given]));
+        vec![match self.change {
+            Change::Number => {
+                Feed { observes_order: need.order || given < need.outputs.len(), ..need.passed_on(feed) }
+            }
+            _ => feed,
+        }]
+    }
+
+    fn lower(&self, need: &Need, mut inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+        let piles = inputs.remove(0);
+        Ok(match &self.change {
+            Change::Split(counts) => {
+                piles.into_iter().zip(counts).flat_map(|(pile, &count)| split(graph, pile, count)).collect()
+            }
+            Change::Number if need.outputs.contains(&self.exprs.len()) => number_rows(graph, &piles),
+            Change::Place if need.outputs.contains(&self.exprs.len()) => {
+                let place = |(pile, partition): (Port, i64)| {
+                    let first = graph.constant(Value::Integer(partition << POSITION_BITS));
+                    graph.add_many(Arc::new(Number), &[pile, first], 2)[0]
+                };
+                piles.into_iter().zip(0..).map(place).collect()
+            }
+            Change::Number | Change::Place => piles,
+            &Change::Sample(sampling, seed) => {
+                let seed =
+                    |partition| u128::from(Token::from(u128::from(seed)).derive("sample", partition)) as u64;
+                let sample =
+                    |(partition, pile)| graph.add(Arc::new(Sample(sampling, seed(partition))), &[pile]);
+                piles.into_iter().enumerate().map(sample).collect()
+            }
+        })
     }
 }
 
+/// The place of the first row of each partition but the first.
+pub fn first_places(partitions: usize) -> Table {
+    Column::plain(Int64Array::from_iter_values(
+        (1..partitions as i64).map(|partition| partition << POSITION_BITS),
+    ))
+    .into()
+}
+
+/// A pile in `count` pieces of nearly equal length.
+pub fn split(graph: &mut Graph, pile: Port, count: usize) -> Vec<Port> {
+    if count == 1 { vec![pile] } else { graph.add_many(Arc::new(Cut::Evenly(count)), &[pile], count) }
+}
+
 #[derive(Serialize, Deserialize)]
-struct Split(usize);
+pub enum Cut {
+    Evenly(usize),
+    Lengths(Vec<usize>),
+}
 
 #[typetag::serde]
-impl Kernel for Split {
+impl Kernel for Cut {
     fn name(&self) -> Arc<str> {
         "split".into()
     }
 
-    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
-        let batch = joined(inputs)?;
-        let piece = |at: usize| {
-            Ok(Table::from(slice_batch(&batch, at * batch.rows / self.0..(at + 1) * batch.rows / self.0)?)
-                .into())
+    fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
+        let pile = chained(inputs)?;
+        let rows = pile.rows();
+        let lengths = match self {
+            &Self::Evenly(count) => {
+                (0..count).map(|at| (at + 1) * rows / count - at * rows / count).collect()
+            }
+            Self::Lengths(lengths) => lengths.clone(),
         };
-        (0..self.0).map(piece).collect::<Result<_>>().map(Outcome::Many)
+        Ok(Outcome::Many(cut(pile, &lengths, context)?.into_iter().map(Value::from).collect()))
     }
+}
+
+/// The piles with a last column that numbers the rows through all of them. The count is carried along
+/// a chain, but each link takes no time and holds up no reading.
+pub fn number_rows(graph: &mut Graph, piles: &[Port]) -> Vec<Port> {
+    let mut rows_before = None;
+    let link = |&pile: &Port| {
+        let ports =
+            graph.add_many(Arc::new(Number), &Vec::from_iter([pile].into_iter().chain(rows_before)), 2);
+        rows_before = Some(ports[1]);
+        ports[0]
+    };
+    piles.iter().map(link).collect()
 }
 
 #[derive(Serialize, Deserialize)]
@@ -118,13 +175,11 @@ impl Kernel for Number {
     }
 
     fn run(&self, mut inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
-        let mut next = if let Some(&Value::Integer(rows_before)) = inputs.get(1) { rows_before } else { 0 };
-        let mut table = inputs.swap_remove(0).into_table()?;
-        for batch in &mut table.batches {
-            batch.columns.push(Column::Range(next..next + batch.rows as i64));
-            next += batch.rows as i64;
-        }
-        Ok(Outcome::Many(vec![table.into(), Value::Integer(next)]))
+        let first = if let Some(&Value::Integer(rows_before)) = inputs.get(1) { rows_before } else { 0 };
+        let mut pile = inputs.swap_remove(0).into_pile()?;
+        pile.number_rows(first);
+        let next = Value::Integer(first + pile.rows() as i64);
+        Ok(Outcome::Many(vec![pile.into(), next]))
     }
 }
 

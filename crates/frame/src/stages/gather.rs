@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use arrow_array::types::Int64Type;
 use serde::{Deserialize, Serialize};
-use shoal_core::primitives::Constant;
-use shoal_core::{Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
+use shoal_core::{Batch, Column, Context, Graph, Kernel, Outcome, Pile, Port, Result, Token, Value};
 
 use super::pick;
-use crate::column::{concat_batches, numbers, slice_batch};
-use crate::exec::Collect;
-use crate::plan::{Expr, ExprKind, Feed, Partitions, Rows, Stage, Step};
+use crate::column::numbers;
+use crate::exec::{Collect, cut};
+use crate::plan::{Expr, ExprKind, Feed, Need, Partitions, Rows, Stage, Step};
 
 /// What to bring together.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -53,14 +52,22 @@ impl Stage for Gather {
         self.exprs[column].meta()
     }
 
+    fn estimate(&self) -> Option<f64> {
+        if let Gathered::Head(rows) | Gathered::Tail(rows) = self.what { Some(rows as f64) } else { None }
+    }
+
     fn prune(&self, needed: &[usize]) -> Option<Vec<usize>> {
         Some(needed.to_vec())
     }
 
-    fn feeds(&self, outputs: &[usize]) -> Vec<Feed> {
+    fn feeds(&self, need: &Need) -> Vec<Feed> {
+        let outputs = &need.outputs;
         let limit = if let Gathered::Head(rows) = self.what { Some(rows) } else { None };
-        let feed =
-            Feed::new(&self.rows, pick(&self.exprs, outputs), Collect { limit: limit.unwrap_or(usize::MAX) });
+        let sink = match self.what {
+            Gathered::Whole => Collect::result(),
+            _ => Collect::first(limit.unwrap_or(usize::MAX)),
+        };
+        let feed = Feed::new(&self.rows, pick(&self.exprs, outputs), sink);
         vec![Feed {
             renumbers: !matches!(self.what, Gathered::Tail(_)),
             limit,
@@ -69,7 +76,8 @@ impl Stage for Gather {
         }]
     }
 
-    fn lower(&self, outputs: &[usize], inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+    fn lower(&self, need: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+        let outputs = &need.outputs;
         let numbers =
             if let Step::Scan(source) = self.rows.base().step() { source.row_numbers() } else { None };
         let is_row_number = |at: &usize| matches!(self.exprs[outputs[*at]].kind(), ExprKind::Column(column) if Some(*column) == numbers);
@@ -104,57 +112,56 @@ impl Kernel for Gathering {
         "gather".into()
     }
 
-    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
-        let mut tables = inputs.into_iter().map(Value::into_table).collect::<Result<Vec<_>>>()?;
-        let (pieces, mut rows_read) = (tables.len(), 0);
-        for table in &mut tables {
-            for batch in table.batches.iter_mut().filter(|_| rows_read > 0) {
-                self.row_numbers
-                    .iter()
-                    .try_for_each(|&column| shift(&mut batch.columns[column], rows_read as i64))?;
+    fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
+        let mut piles = inputs.into_iter().map(Value::into_pile).collect::<Result<Vec<_>>>()?;
+        let (pieces, mut rows_read) = (piles.len(), 0);
+        for pile in &mut piles {
+            for part in pile.parts.iter_mut().filter(|_| rows_read > 0) {
+                for &column in &self.row_numbers {
+                    let numbers = Batch::new(vec![shifted(&part.columns[column].load()?, rows_read as i64)?]);
+                    part.columns[column] = context.keep(numbers)?.columns.remove(0);
+                }
             }
-            rows_read += std::mem::take(&mut table.rows_read);
+            rows_read += std::mem::take(&mut pile.rows_read);
         }
         if let Gathered::Partitions = self.what {
-            return Ok(Value::List(tables.into_iter().map(Value::from).collect()).into());
+            return Ok(Value::List(piles.into_iter().map(Value::from).collect()).into());
         }
         if let Gathered::Tail(_) = self.what {
-            tables.reverse();
+            piles.reverse();
         }
-        let table =
-            Table { batches: tables.into_iter().flat_map(|table| table.batches).collect(), rows_read };
-        match self.what {
-            Gathered::Head(wanted) | Gathered::Tail(wanted) if table.rows() < wanted && self.deferred > 0 => {
-                Ok(self.read_on(table, 2 * pieces))
+        let pile = Pile { parts: piles.into_iter().flat_map(|pile| pile.parts).collect(), rows_read };
+        let rows = pile.rows();
+        let pile = match self.what {
+            Gathered::Head(wanted) | Gathered::Tail(wanted) if rows < wanted && self.deferred > 0 => {
+                return Ok(self.read_on(pile, 2 * pieces));
             }
-            Gathered::Tail(wanted) => {
-                let batch = concat_batches(&table.batches)?;
-                Ok(Table::from(slice_batch(&batch, batch.rows.saturating_sub(wanted)..batch.rows)?).into())
+            Gathered::Tail(wanted) if rows > wanted => {
+                cut(pile, &[rows - wanted, wanted], context)?.remove(1)
             }
-            Gathered::Head(wanted) => {
-                let batch = concat_batches(&table.batches)?;
-                Ok(Table::from(slice_batch(&batch, 0..wanted.min(batch.rows))?).into())
+            Gathered::Head(wanted) if rows > wanted => {
+                cut(pile, &[wanted, rows - wanted], context)?.remove(0)
             }
-            _ => Ok(table.into()),
-        }
+            _ => Pile { rows_read: 0, ..pile },
+        };
+        context.check_result(pile.size()).map(|()| pile.into())
     }
 }
 
 impl Gathering {
-    fn read_on(&self, so_far: Table, pieces: usize) -> Outcome {
+    fn read_on(&self, so_far: Pile, pieces: usize) -> Outcome {
         let (mut graph, rest) = Graph::importing(self.deferred);
         let (now, later) = rest.split_at(pieces.min(rest.len()));
-        let inputs = [&[graph.add(Arc::new(Constant(so_far.into())), &[])], now].concat();
+        let inputs = [&[graph.constant(so_far)], now].concat();
         let head =
             graph.add_deferring(Arc::new(Self { deferred: later.len(), ..self.clone() }), &inputs, later);
         Outcome::Grow(Box::new(graph), vec![head])
     }
 }
 
-fn shift(column: &mut Column, by: i64) -> Result<()> {
-    *column = match &*column {
+fn shifted(column: &Column, by: i64) -> Result<Column> {
+    Ok(match column {
         Column::Range(range) => Column::Range(range.start + by..range.end + by),
         _ => Column::plain(numbers::<Int64Type>(column)?.unary::<_, Int64Type>(|row| row + by)),
-    };
-    Ok(())
+    })
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use shoal_core::{Batch, Column, Context, Foreign, Graph, Kernel, Outcome, Port, Result, Token, Value, host};
 
-use crate::plan::{Feed, Partitions, Rows, Stage};
+use crate::plan::{Feed, Need, Partitions, Rows, Stage};
 
 /// Calls `function` with a partition's number and its table from each feed. A feed of one partition
 /// goes to every call. The function gives a table like `meta`.
@@ -40,7 +40,7 @@ impl Stage for Map {
         Ok(self.meta.columns[column].clone())
     }
 
-    fn feeds(&self, _: &[usize]) -> Vec<Feed> {
+    fn feeds(&self, _: &Need) -> Vec<Feed> {
         self.feeds.clone()
     }
 
@@ -48,7 +48,7 @@ impl Stage for Map {
         self.has_effects
     }
 
-    fn lower(&self, _: &[usize], inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+    fn lower(&self, _: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
         let call = |partition: usize| {
             let tables: Vec<Port> =
                 inputs.iter().map(|ports| ports[partition.min(ports.len() - 1)]).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use shoal_core::{Column, Context, Error, Graph, Kernel, Outcome, Port, Result, Token, Value};
 
-use crate::plan::{Feed, Partitions, Rows, Stage};
+use crate::plan::{Feed, Need, Partitions, Rows, Stage};
 
 /// A stage whose one partition is that list, and not a table.
 pub fn outputs(description: String, feed: Feed, has_effects: bool) -> Result<Rows> {
@@ -28,7 +28,7 @@ impl Stage for Outputs {
         Err(Error::bug("a list has no columns"))
     }
 
-    fn feeds(&self, _: &[usize]) -> Vec<Feed> {
+    fn feeds(&self, _: &Need) -> Vec<Feed> {
         vec![self.feed.clone()]
     }
 
@@ -36,7 +36,7 @@ impl Stage for Outputs {
         self.has_effects
     }
 
-    fn lower(&self, _: &[usize], inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+    fn lower(&self, _: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
         Ok(vec![graph.add(Arc::new(List), &inputs[0])])
     }
 }

@@ -8,14 +8,16 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use arrow_array::Float64Array;
-use arrow_buffer::ScalarBuffer;
 use serde::{Deserialize, Serialize};
-use shoal_core::{Batch, Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value, wire};
+use shoal_core::exchange::chained;
+use shoal_core::{
+    Batch, Column, Context, Graph, Kernel, Outcome, Pile, Port, Result, Table, Token, Value, wire,
+};
 
 use crate::aggregate::quantile::{Brackets, answer, as_floats, of_chunks};
 use crate::column::{ColumnExt, floats, slice};
 use crate::exec::{Collect, OpenSink, Sink};
-use crate::plan::{Expr, Feed, Partitions, Rows, Stage, Step};
+use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage, Step};
 
 const PILOT_ROWS: usize = 256;
 /// With more, the brackets would cover most of the column.
@@ -27,10 +29,8 @@ pub fn pilot(rows: &Rows, expr: &Expr, fractions: &[f64]) -> Result<Option<Expr>
     if !is_worthwhile || fractions.len() > MOST_PILOTED || expr.meta()?.is_masked() {
         return Ok(None);
     }
-    let feed = Feed {
-        limit: Some(PILOT_ROWS),
-        ..Feed::new(rows, vec![expr.clone()], Collect { limit: PILOT_ROWS })
-    };
+    let feed =
+        Feed { limit: Some(PILOT_ROWS), ..Feed::new(rows, vec![expr.clone()], Collect::first(PILOT_ROWS)) };
     let stage = Pilot(feed, FindBrackets(fractions.to_vec()));
     let stage =
         Rows::stage(stage, Token::of(&("pilot", fractions))?, vec!["<brackets>".into()], Partitions::New(1))?;
@@ -50,7 +50,8 @@ pub fn quantiles(
     // A rank of its own keeps it out of the pass that it stands in for.
     let whole = Feed {
         least_rank: narrowed.as_ref().map_or(0, |feed| feed.rank() + 1),
-        ..Feed::new(rows, vec![expr], Collect::ALL)
+        observes_order: false,
+        ..Feed::new(rows, vec![expr], Collect::all())
     };
     Rows::stage(Quantiles { whole, narrowed, select: Select(fractions) }, settings, names, Partitions::New(1))
 }
@@ -66,11 +67,11 @@ impl Stage for Pilot {
         Ok(Column::plain(Float64Array::from_value(0.0, 0)))
     }
 
-    fn feeds(&self, _: &[usize]) -> Vec<Feed> {
+    fn feeds(&self, _: &Need) -> Vec<Feed> {
         vec![self.0.clone()]
     }
 
-    fn lower(&self, _: &[usize], inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+    fn lower(&self, _: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
         Ok(vec![graph.add(Arc::new(self.1.clone()), &inputs[0])])
     }
 }
@@ -91,14 +92,18 @@ impl Stage for Quantiles {
     }
 
     fn meta(&self, _: usize) -> Result<Column> {
-        slice(&Select(vec![0.5]).of(&[self.whole.exprs[0].meta()?])?[0], 0..0)
+        slice(&Select(vec![0.5]).of(&Table::from(self.whole.exprs[0].meta()?).into())?[0], 0..0)
     }
 
-    fn feeds(&self, _: &[usize]) -> Vec<Feed> {
+    fn estimate(&self) -> Option<f64> {
+        Some(1.0)
+    }
+
+    fn feeds(&self, _: &Need) -> Vec<Feed> {
         self.narrowed.iter().chain([&self.whole]).cloned().collect()
     }
 
-    fn lower(&self, _: &[usize], inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
+    fn lower(&self, _: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
         let select = self.select.clone();
         Ok(vec![match inputs.get(1) {
             Some(whole) => graph.add_deferring(
@@ -111,18 +116,6 @@ impl Stage for Quantiles {
     }
 }
 
-fn pieces(tables: Vec<Value>) -> Result<Vec<Column>> {
-    let mut pieces = Vec::new();
-    for table in tables {
-        pieces.extend(table.into_table()?.batches.into_iter().flat_map(|batch| batch.columns));
-    }
-    Ok(pieces)
-}
-
-fn chunks(pieces: &[Column]) -> Result<Vec<ScalarBuffer<f64>>> {
-    pieces.iter().map(|piece| as_floats(piece, "median")).collect()
-}
-
 #[derive(Clone, Serialize, Deserialize)]
 struct FindBrackets(Vec<f64>);
 
@@ -133,11 +126,9 @@ impl Kernel for FindBrackets {
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
-        Ok(Table::from(Column::plain(Float64Array::from(Brackets::bounds(
-            &chunks(&pieces(inputs)?)?,
-            &self.0,
-        ))))
-        .into())
+        let clusters = chained(inputs)?.batches().map(|batch| as_floats(&batch?.columns[0], "median"));
+        let bounds = Brackets::bounds(&clusters.collect::<Result<Vec<_>>>()?, &self.0);
+        Ok(Table::from(Column::plain(Float64Array::from(bounds))).into())
     }
 }
 
@@ -147,7 +138,7 @@ struct Narrow;
 
 #[typetag::serde]
 impl Sink for Narrow {
-    fn open(&self, _: usize) -> Box<dyn OpenSink + '_> {
+    fn open<'a>(&'a self, _: usize, _: &'a dyn Context) -> Box<dyn OpenSink + 'a> {
         Box::new(None::<Brackets>)
     }
 }
@@ -197,10 +188,16 @@ impl Kernel for SelectInBrackets {
 struct Select(Vec<f64>);
 
 impl Select {
-    fn of(&self, pieces: &[Column]) -> Result<Vec<Column>> {
-        of_chunks(&chunks(pieces)?, &self.0)
+    fn of(&self, pile: &Pile) -> Result<Vec<Column>> {
+        let chunks = |visit: &mut dyn FnMut(&[f64])| {
+            pile.parts.iter().try_for_each(|part| {
+                as_floats(&part.columns[0].load()?, "median").map(|values| visit(&values))
+            })
+        };
+        let witness = pile.parts[0].columns[0].load()?;
+        of_chunks(&chunks, pile.rows(), &self.0)?
             .into_iter()
-            .map(|value| answer(&pieces[0], vec![value]))
+            .map(|value| answer(&witness, vec![value]))
             .collect()
     }
 }
@@ -212,6 +209,6 @@ impl Kernel for Select {
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
-        Ok(Table::from(Batch::new(self.of(&pieces(inputs)?)?)).into())
+        Ok(Table::from(Batch::new(self.of(&chained(inputs)?)?)).into())
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
-use shoal_core::{Batch, Error, Foreign, Plan, Result, Table, Value, host};
+use shoal_core::{Batch, Context, Error, Foreign, Plan, Result, Table, Value, host};
 use shoal_csv::write::Style;
 use shoal_storage::{Commit, Compression, FileWriter};
 
@@ -65,7 +65,7 @@ impl Frame {
 
 #[typetag::serde]
 impl Sink for Output {
-    fn open(&self, piece: usize) -> Box<dyn OpenSink + '_> {
+    fn open<'a>(&'a self, piece: usize, _: &'a dyn Context) -> Box<dyn OpenSink + 'a> {
         Box::new(Writing { output: self, piece, files: Vec::new(), by_folder: HashMap::new() })
     }
 }

@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shoal._engine import Expr, Frame, ParquetFiles
+from shoal._engine import Expr, Frame, ParquetFiles, Table
 from shoal.dataframe._conversions import to_datetime, to_numeric
-from shoal.dataframe._convert import TEXT, levels_of, literal, table_of, to_index
+from shoal.dataframe._convert import TEXT, levels_of, literal, table_of, to_index, to_parts
 from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._layout import Layout
 from shoal.dataframe.io._backends import check_backend, dtype_for
@@ -97,7 +97,12 @@ def read_parquet(
     ]
     frame = files.read(
         names + stored,
-        table_of(*likes),
+        Table(
+            [
+                _held_as(like, schema.field(name).type, files)
+                for like, name in zip(likes, names + stored, strict=True)
+            ]
+        ),
         list(folders),
         table_of(*folders.values()),
         *_split(split_row_groups, blocksize),
@@ -181,6 +186,20 @@ def _like(empty: Any, files: ParquetFiles, name: str, is_described: bool) -> Any
     if isinstance(dtype, np.dtype) and dtype.kind in "biu" and files.has_nulls(name, not is_described):
         return empty.astype(object if dtype.kind == "b" else "float64")
     return empty
+
+
+def _held_as(like: Any, stored: pa.DataType, files: ParquetFiles) -> Any:
+    """Dates and decimals stay numbers until pandas needs their objects."""
+    if like.dtype == object and pa.types.is_date32(stored):
+        return "arrow", [pa.array([], stored)]
+    if (
+        like.dtype == object
+        and pa.types.is_decimal(stored)
+        and stored.precision <= 18
+        and files.has_one_schema
+    ):
+        return "arrow", [pa.array([], pa.decimal64(stored.precision, stored.scale))]
+    return to_parts(like)
 
 
 def _field(label: Any, labels: dict[str, Any]) -> str:

@@ -221,6 +221,11 @@ impl Source for CsvSource {
         format!("read_csv {}{others}, {} partitions", files[0].path.display(), partitions.len())
     }
 
+    fn estimate(&self) -> f64 {
+        const LINE_BYTES: f64 = 100.0;
+        self.dataset.files.iter().map(|file| file.size as f64 / LINE_BYTES).sum()
+    }
+
     fn meta(&self, column: usize) -> Result<Column> {
         match column {
             ROW_NUMBER => Ok(Column::Range(0..0)),

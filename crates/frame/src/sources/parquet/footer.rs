@@ -41,6 +41,7 @@ impl Footer {
                 DataType::Dictionary(_, values) if values.is_string() => coded_text(),
                 text if text.is_string() && chunks().all(is_all_coded) => coded_text(),
                 text if text.is_string() => DataType::LargeUtf8,
+                &DataType::Decimal128(digits @ ..=18, scale) => DataType::Decimal64(digits, scale),
                 other => other.clone(),
             };
             Field::clone(field).with_data_type(data_type)

@@ -176,6 +176,14 @@ impl Source for ParquetSource {
         }
     }
 
+    fn estimate(&self) -> f64 {
+        self.dataset.rows() as f64
+    }
+
+    fn distinct(&self, column: usize) -> Option<f64> {
+        self.span(column)
+    }
+
     fn positions(&self) -> Option<usize> {
         Some(ROW_NUMBER)
     }

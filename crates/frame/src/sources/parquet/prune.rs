@@ -9,7 +9,7 @@ use shoal_core::{Batch, Column, Result};
 use super::ParquetSource;
 use super::footer::{Footer, corrupt};
 use super::scan::Wanted;
-use crate::column::{ColumnExt, Kind, concat, from_arrow, slice, take, with_nulls};
+use crate::column::{ColumnExt, Kind, concat, floats, from_arrow, slice, take, with_nulls};
 use crate::exec::{Layout, Program};
 use crate::functions::{Operand, native};
 use crate::plan::{Expr, ExprKind};
@@ -24,7 +24,7 @@ struct Bounds {
 impl Bounds {
     fn new(least: &ArrayRef, greatest: &ArrayRef, like: &Column) -> Option<Self> {
         let like = match like {
-            Column::Foreign(..) => return None,
+            _ if like.kind() == Kind::Foreign => return None,
             Column::Coded(coded) => &coded.values,
             _ => like,
         };
@@ -79,27 +79,10 @@ fn may_pass(predicate: &Expr, bounds_of: &dyn Fn(usize) -> Option<Bounds>) -> Op
     }
 }
 
-/// The filters that must all hold, with every `and` taken apart.
-fn conjuncts<'a>(predicates: &[&'a Expr]) -> Vec<&'a Expr> {
-    let (mut all, mut unopened) = (Vec::new(), predicates.to_vec());
-    while let Some(predicate) = unopened.pop() {
-        match predicate.kind() {
-            ExprKind::Call(function, sides)
-                if function.name() == "and"
-                    && sides.iter().all(|side| side.dtype().is_ok_and(|kind| kind == Kind::Bool)) =>
-            {
-                unopened.extend(sides)
-            }
-            _ => all.push(predicate),
-        }
-    }
-    all
-}
-
 impl ParquetSource {
     /// For each row group, the ranges of its rows that must be read, and the footer to read them by.
     pub(super) fn select(&self, predicates: &[&Expr]) -> Result<Vec<(Vec<Range<usize>>, Footer)>> {
-        let conjuncts = conjuncts(predicates);
+        let conjuncts: Vec<&Expr> = predicates.iter().flat_map(|predicate| predicate.terms("and")).collect();
         let (files, mut kept) = (self.files_that_pass(&conjuncts), Vec::new());
         for (file, footer) in self.dataset.footers.iter().enumerate() {
             let mut groups = match files.value(file) {
@@ -169,6 +152,22 @@ impl ParquetSource {
             &statistics.row_group_maxes(groups).ok()?,
             &like,
         )
+    }
+
+    /// How many integers lie between a column's least and greatest in the first and the last file.
+    pub(super) fn span(&self, column: usize) -> Option<f64> {
+        let (mut least, mut greatest) = (f64::MAX, f64::MIN);
+        for footer in [self.dataset.footers.first()?, self.dataset.footers.last()?] {
+            let bounds = self
+                .group_bounds(footer, column)
+                .filter(|bounds| bounds.known.as_ref().is_none_or(|known| known.null_count() == 0))?;
+            if !matches!(bounds.least.kind(), Kind::Number(numeric) if !numeric.is_float()) {
+                return None;
+            }
+            least = floats(&bounds.least).ok()?.iter().copied().fold(least, f64::min);
+            greatest = floats(&bounds.greatest).ok()?.iter().copied().fold(greatest, f64::max);
+        }
+        Some((greatest - least + 1.0).max(1.0))
     }
 
     /// The least value of each partition's first group and the greatest of its last, if every group

@@ -1,0 +1,185 @@
+//! Rows that need not fit in memory. A pile is a list of references, so cutting, joining and dealing
+//! piles moves no data.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow_schema::DataType;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+
+use crate::{Batch, Column, Result, Table};
+
+/// A column in an executor's care, in memory or elsewhere.
+pub trait Keeping: Send + Sync {
+    /// The column.
+    fn load(&self) -> Result<Column>;
+
+    /// What [`Column::storage`] says of it.
+    fn storage(&self) -> Option<DataType>;
+}
+
+/// A column, or the way to get it.
+#[derive(Clone)]
+pub enum Kept {
+    /// It is in memory, and counts against no budget.
+    Held(Column),
+    /// An executor has it. Loaded, it takes this many bytes.
+    Entrusted(Arc<dyn Keeping>, usize),
+}
+
+impl Kept {
+    /// The column.
+    pub fn load(&self) -> Result<Column> {
+        match self {
+            Self::Held(column) => Ok(column.clone()),
+            Self::Entrusted(keeping, _) => keeping.load(),
+        }
+    }
+
+    /// What [`Column::storage`] says of it.
+    pub fn storage(&self) -> Option<DataType> {
+        match self {
+            Self::Held(column) => column.storage(),
+            Self::Entrusted(keeping, _) => keeping.storage(),
+        }
+    }
+
+    /// Roughly the bytes that it takes once it is loaded.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Held(column) => column.size(),
+            Self::Entrusted(_, bytes) => *bytes,
+        }
+    }
+}
+
+impl fmt::Debug for Kept {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a column of {} bytes", self.size())
+    }
+}
+
+impl Serialize for Kept {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.load().map_err(ser::Error::custom)?.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Kept {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Column::deserialize(deserializer).map(Self::Held)
+    }
+}
+
+/// A batch whose columns are loaded one by one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Part {
+    /// The columns.
+    pub columns: Vec<Kept>,
+    /// Their length.
+    pub rows: usize,
+}
+
+impl Part {
+    /// The batch.
+    pub fn load(&self) -> Result<Batch> {
+        Ok(Batch { columns: self.columns.iter().map(Kept::load).collect::<Result<_>>()?, rows: self.rows })
+    }
+
+    /// The columns at these positions.
+    pub fn pick(&self, columns: &[usize]) -> Self {
+        Self {
+            columns: columns.iter().map(|&column| self.columns[column].clone()).collect(),
+            rows: self.rows,
+        }
+    }
+
+    /// Roughly the bytes that it takes once it is loaded.
+    pub fn size(&self) -> usize {
+        self.columns.iter().map(Kept::size).sum()
+    }
+}
+
+impl From<Batch> for Part {
+    fn from(batch: Batch) -> Self {
+        Self { columns: batch.columns.into_iter().map(Kept::Held).collect(), rows: batch.rows }
+    }
+}
+
+/// Consecutive parts. One that a task gives has at least one, so that it has types even without rows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Pile {
+    /// The parts, whose columns may differ in type until they are joined.
+    pub parts: Vec<Part>,
+    /// As [`Table::rows_read`].
+    pub rows_read: u64,
+}
+
+impl Pile {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.parts.iter().map(|part| part.rows).sum()
+    }
+
+    /// Roughly the bytes that it takes once it is loaded.
+    pub fn size(&self) -> usize {
+        self.parts.iter().map(Part::size).sum()
+    }
+
+    /// The batches, one at a time. The pile lets go of each as it is read.
+    pub fn batches(self) -> impl Iterator<Item = Result<Batch>> {
+        self.parts.into_iter().map(|part| part.load())
+    }
+
+    /// All of it, in memory.
+    pub fn load(self) -> Result<Table> {
+        Ok(Table { rows_read: self.rows_read, batches: self.batches().collect::<Result<_>>()? })
+    }
+
+    /// The columns at these positions.
+    pub fn pick(&self, columns: &[usize]) -> Self {
+        self.parts.iter().map(|part| part.pick(columns)).collect()
+    }
+
+    /// Adds a last column that numbers the rows from `first`.
+    pub fn number_rows(&mut self, mut first: i64) {
+        for part in &mut self.parts {
+            part.columns.push(Kept::Held(Column::Range(first..first + part.rows as i64)));
+            first += part.rows as i64;
+        }
+    }
+
+    /// Runs of neighbouring parts, each of at most `bytes` and `rows` unless it is one part.
+    pub fn runs(self, bytes: usize, rows: usize) -> Vec<Self> {
+        let (mut runs, mut filled) = (Vec::<Self>::new(), (0, 0));
+        for part in self.parts {
+            filled = (filled.0 + part.size(), filled.1 + part.rows);
+            match runs.last_mut().filter(|_| filled.0 <= bytes && filled.1 <= rows) {
+                Some(run) => run.parts.push(part),
+                None => {
+                    filled = (part.size(), part.rows);
+                    runs.push(part.into());
+                }
+            }
+        }
+        runs
+    }
+}
+
+impl FromIterator<Part> for Pile {
+    fn from_iter<I: IntoIterator<Item = Part>>(parts: I) -> Self {
+        Self { parts: parts.into_iter().collect(), rows_read: 0 }
+    }
+}
+
+impl From<Part> for Pile {
+    fn from(part: Part) -> Self {
+        Self { parts: vec![part], rows_read: 0 }
+    }
+}
+
+impl From<Table> for Pile {
+    fn from(table: Table) -> Self {
+        Self { parts: table.batches.into_iter().map(Part::from).collect(), rows_read: table.rows_read }
+    }
+}

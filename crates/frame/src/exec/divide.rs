@@ -1,0 +1,255 @@
+//! Divides rows by their keys until each bucket is small enough for one task, and works on each.
+//!
+//! The division is planned when the rows are there to be measured and sampled. A bucket that comes out too
+//! large is divided again. A key with many rows gets a bucket to itself, which is read a little at a time.
+
+use std::sync::Arc;
+
+use arrow_array::UInt32Array;
+use serde::{Deserialize, Serialize};
+use shoal_core::exchange::chained;
+use shoal_core::{Batch, Context, Graph, Kernel, Outcome, Pile, Port, Result, Value};
+
+use super::piles::{blank_of, whole};
+use super::scatter::{DEALT_ROWS, Route, Scatter, filled_buckets, most_buckets};
+use crate::column::{Groups, Ordering, concat_batches, pick, take_batch};
+
+/// A bucket of this many rows is sorted or grouped within the caches.
+const BUCKET_ROWS: usize = 1 << 16;
+/// The rows that are sampled for each bucket.
+const SAMPLED: usize = 64;
+
+/// What is done with each bucket.
+#[typetag::serde]
+pub trait BucketWork: Send + Sync {
+    /// What the event log calls it.
+    fn name(&self) -> Arc<str>;
+
+    /// Unless the bucket `has_one_key`, or its keys' hashes collide, it fits in a task's memory.
+    fn run(&self, bucket: Pile, has_one_key: bool, context: &dyn Context) -> Result<Pile>;
+}
+
+/// A division and the work that follows it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Divide {
+    pub keys: Vec<usize>,
+    /// With one, the buckets are ranges of keys in this order. Without, they go by hash.
+    pub ordering: Option<Ordering>,
+    pub work: Arc<dyn BucketWork>,
+}
+
+impl Divide {
+    /// The buckets' results, in order, in `outputs` ports. `bounds` has the first keys of each but the first.
+    pub fn add_to(
+        self,
+        graph: &mut Graph,
+        inputs: &[Port],
+        outputs: usize,
+        bounds: Option<Port>,
+    ) -> Vec<Port> {
+        let plan = Planning { divide: self, outputs, has_bounds: bounds.is_some(), depth: 0 };
+        graph.add_many(Arc::new(plan), &[inputs, bounds.as_slice()].concat(), outputs)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Planning {
+    divide: Divide,
+    outputs: usize,
+    has_bounds: bool,
+    /// How often these rows have been divided already.
+    depth: u64,
+}
+
+#[typetag::serde]
+impl Kernel for Planning {
+    fn name(&self) -> Arc<str> {
+        self.divide.work.name()
+    }
+
+    fn run(&self, mut inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
+        let given =
+            inputs.pop_if(|_| self.has_bounds).map(|bounds| whole(bounds.into_pile()?)).transpose()?;
+        let pile = chained(inputs)?;
+        let (rows, bytes) = (pile.rows(), pile.size());
+        let is_small = rows < 2 || rows <= 2 * BUCKET_ROWS && bytes <= context.task_bytes();
+        if is_small && given.is_none() {
+            let result = self.divide.work.run(pile, false, context)?;
+            let blank = (self.outputs > 1).then(|| blank_of(&result)).transpose()?;
+            let others = blank.into_iter().flat_map(|blank| vec![Pile::from(blank).into(); self.outputs - 1]);
+            return Ok(Outcome::Many([result.into()].into_iter().chain(others).collect()));
+        }
+        let count =
+            (rows / BUCKET_ROWS).max(2 * bytes / context.task_bytes()).clamp(4, most_buckets(context));
+        let mut next = Assigning { plan: self.clone(), has_one_key: vec![false; count], outputs: None };
+        let route = match &self.divide.ordering {
+            None => Route::Hash { count, salt: self.depth + 1 },
+            Some(ordering) => {
+                let drawn =
+                    draw_bounds(&pile.pick(&self.divide.keys), ordering, if is_small { 1 } else { count })?;
+                next.route_by_order(ordering, drawn, given)?
+            }
+        };
+        let (mut graph, scatter) =
+            (Graph::default(), Arc::new(Scatter { keys: self.divide.keys.clone(), route }));
+        let runs = pile.runs(context.task_bytes(), (rows / 8).clamp(BUCKET_ROWS, DEALT_ROWS));
+        let dealt: Vec<Port> = runs.into_iter().map(|run| graph.add_on(scatter.clone(), [run])).collect();
+        let outputs = graph.add_many(Arc::new(next), &dealt, self.outputs);
+        Ok(Outcome::Grow(Box::new(graph), outputs))
+    }
+}
+
+/// Keys that would cut the rows into `count` equal ranges. A frequent key may be among them several times.
+fn draw_bounds(keys: &Pile, ordering: &Ordering, count: usize) -> Result<Batch> {
+    if count == 1 {
+        return blank_of(keys)?.load();
+    }
+    let (step, mut random) = (keys.rows().div_ceil(SAMPLED * count), fastrand::Rng::with_seed(0));
+    let (mut samples, mut next) = (Vec::new(), 0);
+    for part in &keys.parts {
+        let mut rows = Vec::new();
+        while next < part.rows {
+            rows.push(next as u32);
+            next += random.usize(1..2 * step);
+        }
+        next -= part.rows;
+        if !rows.is_empty() {
+            samples.push(take_batch(&part.load()?, &rows.into())?);
+        }
+    }
+    let sample = concat_batches(&samples)?;
+    let order = ordering.sort(&sample.columns)?;
+    take_batch(
+        &sample,
+        &UInt32Array::from_iter_values((1..count).map(|at| order.value(at * sample.rows / count))),
+    )
+}
+
+/// Takes what was dealt, and gives each bucket a task.
+#[derive(Serialize, Deserialize)]
+struct Assigning {
+    plan: Planning,
+    has_one_key: Vec<bool>,
+    /// Each bucket's output, if bounds were given.
+    outputs: Option<Vec<usize>>,
+}
+
+impl Assigning {
+    fn route_by_order(&mut self, ordering: &Ordering, drawn: Batch, given: Option<Batch>) -> Result<Route> {
+        let given_rows = given.as_ref().map_or(0, |given| given.rows as u32);
+        let all = concat_batches(&Vec::from_iter(given.into_iter().chain([drawn])))?;
+        let (order, groups) = (ordering.sort(&all.columns)?, Groups::by(&all.columns, all.rows)?);
+        let (mut distinct, mut buckets, mut outputs) = (Vec::new(), vec![0], vec![0]);
+        self.has_one_key = vec![false];
+        for equal in
+            order.values().chunk_by(|&one, &other| groups.ids[one as usize] == groups.ids[other as usize])
+        {
+            let output =
+                outputs[outputs.len() - 1] + equal.iter().filter(|&&bound| bound < given_rows).count();
+            distinct.push(equal[0]);
+            buckets.push(outputs.len() as u32);
+            if equal.len() > 1 {
+                self.has_one_key.push(true);
+                outputs.push(output);
+            }
+            buckets.push(outputs.len() as u32);
+            self.has_one_key.push(false);
+            outputs.push(output);
+        }
+        self.outputs = self.plan.has_bounds.then_some(outputs);
+        Ok(Route::Order {
+            ordering: ordering.clone(),
+            bounds: take_batch(&all, &distinct.into())?.columns,
+            buckets,
+        })
+    }
+}
+
+#[typetag::serde]
+impl Kernel for Assigning {
+    fn name(&self) -> Arc<str> {
+        self.plan.name()
+    }
+
+    fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
+        let (plan, buckets) = (&self.plan, filled_buckets(inputs)?);
+        let (total, mut passed) = (buckets.iter().map(Pile::rows).sum::<usize>(), 0);
+        let (mut graph, mut results) = (Graph::default(), vec![Vec::new(); plan.outputs]);
+        let working = |has_one_key| {
+            Arc::new(Working { work: plan.divide.work.clone(), has_one_key }) as Arc<dyn Kernel>
+        };
+        let blank = Pile::from(buckets[0].parts[0].clone());
+        for (position, bucket) in buckets.into_iter().enumerate().filter(|(_, bucket)| bucket.rows() > 0) {
+            let (rows, has_one_key) = (bucket.rows(), self.has_one_key[position]);
+            let is_stuck = plan.divide.ordering.is_none() && plan.depth > 0 && 2 * rows > total;
+            let kernel = match bucket.size() > context.task_bytes() && !has_one_key && !is_stuck {
+                true => Arc::new(Planning {
+                    outputs: 1,
+                    has_bounds: false,
+                    depth: plan.depth + 1,
+                    ..plan.clone()
+                }),
+                false => working(has_one_key),
+            };
+            let output =
+                self.outputs.as_ref().map_or(passed * plan.outputs / total, |outputs| outputs[position]);
+            results[output].push(graph.add_on(kernel, [bucket]));
+            passed += rows;
+        }
+        let nothing = graph.add_on(working(false), [blank]);
+        let outputs =
+            results.iter().map(|results| if results.is_empty() { nothing } else { graph.chain(results) });
+        let outputs = outputs.collect();
+        Ok(Outcome::Grow(Box::new(graph), outputs))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Working {
+    work: Arc<dyn BucketWork>,
+    has_one_key: bool,
+}
+
+#[typetag::serde]
+impl Kernel for Working {
+    fn name(&self) -> Arc<str> {
+        self.work.name()
+    }
+
+    fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
+        Ok(self.work.run(chained(inputs)?, self.has_one_key, context)?.into())
+    }
+}
+
+/// Sorts each bucket, and keeps its first `width` columns.
+#[derive(Serialize, Deserialize)]
+struct Sorting {
+    keys: Vec<usize>,
+    ordering: Ordering,
+    width: usize,
+}
+
+impl Divide {
+    /// A stable sort by the columns at `keys`, which keeps the first `width` columns.
+    pub fn sorting(keys: Vec<usize>, ordering: Ordering, width: usize) -> Self {
+        let work = Arc::new(Sorting { keys: keys.clone(), ordering: ordering.clone(), width });
+        Self { keys, ordering: Some(ordering), work }
+    }
+}
+
+#[typetag::serde]
+impl BucketWork for Sorting {
+    fn name(&self) -> Arc<str> {
+        "sort".into()
+    }
+
+    fn run(&self, bucket: Pile, has_one_key: bool, context: &dyn Context) -> Result<Pile> {
+        if has_one_key {
+            return Ok(bucket.pick(&Vec::from_iter(0..self.width)));
+        }
+        let mut batch = whole(bucket)?;
+        let order = self.ordering.sort(&pick(&batch.columns, &self.keys))?;
+        batch.columns.truncate(self.width);
+        context.keep(take_batch(&batch, &order)?).map(Pile::from)
+    }
+}

@@ -172,7 +172,7 @@ def pickled_by_value(array: Any) -> bytes | None:
         return None
     try:
         return pickle.dumps(array, pickle.HIGHEST_PROTOCOL)
-    except Exception:
+    except (pickle.PicklingError, AttributeError, RecursionError, TypeError):
         return None
 
 

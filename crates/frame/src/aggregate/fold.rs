@@ -35,6 +35,9 @@ pub fn count(rows: usize, validity: Option<&NullBuffer>, groups: &Groups) -> Col
     if groups.is_whole() {
         return integers(vec![(rows - validity.map_or(0, NullBuffer::null_count)) as i64]);
     }
+    if validity.is_none() {
+        return integers(groups.sizes(rows).to_vec());
+    }
     let mut counts = vec![0; groups.count];
     groups.for_each(rows, validity, |group, _| counts[group] += 1);
     integers(counts)
@@ -67,10 +70,19 @@ pub fn pairwise_sum(values: &[f64], term: impl Fn(f64) -> f64 + Copy) -> f64 {
     fold_lanes(values, 0.0, |sum, value| sum + if value.is_nan() { 0.0 } else { term(value) }).iter().sum()
 }
 
+/// Whether a large batch can do without compensation: its groups are a few values each, or add up in lanes.
+fn is_plain(values: &[f64], groups: &Groups) -> bool {
+    let are_small = values.len() >= 4096 && values.len() <= 16 * groups.count;
+    (groups.are_large() || are_small) && count_numbers(values) == values.len()
+}
+
 /// Each group's sum and count of the values that are not NaN, with Kahan's compensation as in pandas.
 pub fn sums_and_counts(values: &[f64], groups: &Groups) -> (Vec<f64>, Vec<i64>) {
     if groups.is_whole() {
         return (vec![pairwise_sum(values, |value| value)], vec![count_numbers(values) as i64]);
+    }
+    if is_plain(values, groups) {
+        return (groups.add_up(values.iter().copied()), groups.sizes(values.len()).to_vec());
     }
     let mut states = vec![(0.0, 0.0, 0); groups.count];
     for (&value, &group) in values.iter().zip(&groups.ids).filter(|(value, _)| !value.is_nan()) {
@@ -118,6 +130,8 @@ pub fn sum(column: &Column, groups: &Groups) -> Result<Column> {
             let values = floats(column)?;
             let sums = if groups.is_whole() {
                 vec![pairwise_sum(&values, |value| value)]
+            } else if is_plain(&values, groups) {
+                groups.add_up(values.iter().copied())
             } else {
                 sums_and_counts(&values, groups).0
             };
@@ -152,7 +166,7 @@ pub fn keeping_nan(
     groups: &Groups,
 ) -> Result<Column> {
     let merged = merge(state, groups)?;
-    if state.kind() != Kind::Number(Numeric::F64) {
+    if state.kind() != Kind::Number(Numeric::F64) || state.validity()?.is_none() {
         return Ok(merged);
     }
     let (parts, mut results) = (floats(state)?, floats(&merged)?.to_vec());

@@ -1,19 +1,25 @@
 //! Numbers the distinct keys of a batch.
 
+use std::cell::OnceCell;
 use std::hash::{BuildHasher, Hash};
+use std::iter::Sum;
+use std::ops::AddAssign;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Int64Type, UInt32Type, UInt64Type};
+use arrow_array::types::{Int64Type, UInt32Type};
 use arrow_array::{Array, LargeStringArray, UInt32Array};
 use arrow_buffer::NullBuffer;
 use foldhash::fast::RandomState;
 use hashbrown::hash_table::Entry;
 use hashbrown::{HashMap, HashTable};
+use multiversion::multiversion;
 use shoal_core::{Column, Numeric, Result, Role};
 
 use super::{ColumnExt, Kind, delegate, floats, numbers, ticks};
 
 const UNSEEN: u32 = u32::MAX;
+/// If nearly all of the first rows have keys of their own, a table is made large enough for all rows.
+const FIRST_KEYS: usize = 1024;
 
 /// Entry `n` keeps the low `n` bytes of a word.
 const LOW_BYTES: [u128; 17] = {
@@ -34,29 +40,143 @@ pub struct Groups {
     /// The number of groups.
     pub count: usize,
     first: Vec<u32>,
+    sizes: OnceCell<Vec<i64>>,
+}
+
+/// Keys as integers below a base, so that several can be the digits of one.
+struct Digits {
+    words: Vec<u64>,
+    base: u64,
+}
+
+impl From<Groups> for Digits {
+    fn from(groups: Groups) -> Self {
+        Self { words: groups.ids.into_iter().map(u64::from).collect(), base: groups.count.max(1) as u64 }
+    }
+}
+
+impl Digits {
+    fn of(key: &Column) -> Result<Self> {
+        let integers = match (key, key.kind()) {
+            (Column::Coded(coded), _)
+                if coded.role != Role::Compression || coded.values.len() <= key.len() =>
+            {
+                let codes = coded.codes.as_primitive::<UInt32Type>();
+                // The values of a dictionary may repeat, unlike categories.
+                let ids = (coded.role == Role::Compression)
+                    .then(|| Groups::of_column(&coded.values))
+                    .transpose()?;
+                let words = match ids.filter(|distinct| distinct.count < coded.values.len()) {
+                    Some(distinct) => codes
+                        .values()
+                        .iter()
+                        .map(|&code| distinct.ids.get(code as usize).map_or(0, |&id| id.into()))
+                        .collect(),
+                    None => codes.values().iter().map(|&code| code.into()).collect(),
+                };
+                return Ok(Self { words, base: coded.values.len().max(1) as u64 }.with_missing(codes.nulls()));
+            }
+            (_, Kind::Text | Kind::Number(Numeric::F32 | Numeric::F64)) => {
+                return Groups::of_column(key).map(Self::from);
+            }
+            (_, Kind::Bool | Kind::Number(_)) => numbers::<Int64Type>(key)?,
+            (_, Kind::Timestamp(..) | Kind::Duration(_)) => ticks(key)?,
+            (_, Kind::Category | Kind::Foreign) => numbers(&delegate("factorize", Vec::new(), &[key])?)?,
+        };
+        Ok(Self::of_integers(integers.values(), integers.nulls()))
+    }
+
+    fn of_integers(keys: &[i64], nulls: Option<&NullBuffer>) -> Self {
+        let (least, most) = span(keys);
+        match most.abs_diff(least).checked_add(2) {
+            Some(base) => Self {
+                words: keys.iter().map(|key| key.wrapping_sub(least) as u64).collect(),
+                base: base - 1,
+            }
+            .with_missing(nulls),
+            None => Groups::of_keys(keys.len(), nulls, |row| keys[row]).into(),
+        }
+    }
+
+    fn with_missing(mut self, nulls: Option<&NullBuffer>) -> Self {
+        if let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) {
+            (!nulls.inner()).set_indices().for_each(|row| self.words[row] = self.base);
+            self.base += 1;
+        }
+        self
+    }
+
+    fn groups(&self) -> Groups {
+        let (words, rows) = (&self.words[..], self.words.len());
+        if (rows as u64 / 16..=4 * rows as u64).contains(&self.base) {
+            let mut table = vec![UNSEEN; self.base as usize];
+            Groups::number(rows, None, |row, new_id| {
+                let id = &mut table[words[row] as usize];
+                *id = new_id.min(*id);
+                *id
+            })
+        } else if self.base <= (rows as u64).max(256) {
+            let mut table = vec![UNSEEN; self.base as usize];
+            Groups::number(rows, None, |row, new_id| {
+                let id = &mut table[words[row] as usize];
+                if *id == UNSEEN {
+                    *id = new_id;
+                }
+                *id
+            })
+        } else if words.is_sorted() {
+            Groups::number(rows, None, |row, new_id| {
+                new_id - u32::from(row > 0 && words[row - 1] == words[row])
+            })
+        } else {
+            Groups::of_keys(rows, None, |row| words[row])
+        }
+    }
+}
+
+/// The least and the greatest of some integers.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn span(keys: &[i64]) -> (i64, i64) {
+    let first = keys.first().copied().unwrap_or(0);
+    keys.iter().fold((first, first), |(least, most), &key| (key.min(least), key.max(most)))
 }
 
 impl Groups {
     /// Groups `rows` rows. Without keys they are one group, if there are any.
     pub fn by(keys: &[Column], rows: usize) -> Result<Self> {
-        let Some((first, rest)) = keys.split_first() else {
-            return Ok(Self { count: rows.min(1), ..Self::whole() });
+        let mut digits = match keys {
+            [] => return Ok(Self { count: rows.min(1), ..Self::whole() }),
+            [only] => return Self::of_column(only),
+            [first, ..] => Digits::of(first)?,
         };
-        rest.iter().try_fold(Self::of_column(first)?, |outer, key| {
-            let inner = Self::of_column(key)?;
-            let pair = |(&outer, &id): (&u32, &u32)| u64::from(outer) * inner.count as u64 + u64::from(id);
-            Ok(Self::of_integers(&outer.ids.iter().zip(&inner.ids).map(pair).collect::<Vec<_>>(), None))
-        })
+        for key in &keys[1..] {
+            let mut next = Digits::of(key)?;
+            if digits.base.checked_mul(next.base).is_none() {
+                (digits, next) = (digits.groups().into(), next.groups().into());
+            }
+            digits
+                .words
+                .iter_mut()
+                .zip(&next.words)
+                .for_each(|(word, digit)| *word = *word * next.base + digit);
+            digits.base *= next.base;
+        }
+        Ok(digits.groups())
     }
 
     /// One group of all the rows, even if there are none.
     pub fn whole() -> Self {
-        Self { ids: Vec::new(), count: 1, first: Vec::new() }
+        Self { ids: Vec::new(), count: 1, first: Vec::new(), sizes: OnceCell::new() }
     }
 
     /// Each row a group of its own, whatever its keys.
     pub fn each_row(rows: usize) -> Self {
-        Self { ids: (0..rows as u32).collect(), count: rows, first: (0..rows as u32).collect() }
+        Self {
+            ids: (0..rows as u32).collect(),
+            count: rows,
+            first: (0..rows as u32).collect(),
+            sizes: OnceCell::new(),
+        }
     }
 
     /// Whether all rows are one group, so that `ids` is empty.
@@ -84,99 +204,84 @@ impl Groups {
         }
     }
 
-    fn of_column(key: &Column) -> Result<Self> {
-        if let Column::Coded(coded) = key {
-            let codes = coded.codes.as_primitive::<UInt32Type>();
-            let ids = match coded.role {
-                Role::Compression if coded.values.len() > codes.len() => {
-                    return Self::of_column(&key.expanded()?);
-                }
-                Role::Compression => Some(Self::of_column(&coded.values)?.ids),
-                _ => None,
-            };
-            let canonical = |&code: &u32| {
-                u64::from(ids.as_ref().map_or(code, |ids| ids.get(code as usize).copied().unwrap_or(0)))
-            };
-            return Ok(Self::of_integers(
-                &codes.values().iter().map(canonical).collect::<Vec<_>>(),
-                codes.nulls(),
-            ));
+    /// How many rows each group has.
+    pub fn sizes(&self, rows: usize) -> &[i64] {
+        self.sizes.get_or_init(|| match self.count {
+            _ if self.is_whole() => vec![rows as i64],
+            count if count == rows => vec![1; rows],
+            _ => self.add_up(std::iter::repeat(1)),
+        })
+    }
+
+    /// Each group's plain sum of a value for each row.
+    #[inline(always)]
+    pub fn add_up<T: Copy + Default + AddAssign + Sum>(&self, values: impl Iterator<Item = T>) -> Vec<T> {
+        // With a few sums for each group, neighbouring rows of one group do not wait for each other.
+        const LANES: usize = 8;
+        if !self.are_large() {
+            let mut sums = vec![T::default(); self.count];
+            self.ids.iter().zip(values).for_each(|(&id, value)| sums[id as usize] += value);
+            return sums;
         }
-        let signed = |array: arrow_array::Int64Array| {
-            // Flipping the sign bit keeps small negative and positive keys near each other.
-            Self::of_integers(
-                &array.values().iter().map(|&key| key as u64 ^ 1 << 63).collect::<Vec<_>>(),
-                array.nulls(),
-            )
-        };
-        Ok(match key.kind() {
-            Kind::Text => Self::of_texts(&key.texts()?),
-            Kind::Number(Numeric::F32 | Numeric::F64) => {
-                let bits = |key: &f64| if key.is_nan() { f64::NAN } else { key + 0.0 }.to_bits();
-                Self::of_integers(&floats(key)?.iter().map(bits).collect::<Vec<_>>(), None)
+        let mut sums = vec![[T::default(); LANES]; self.count];
+        self.ids
+            .iter()
+            .zip(values)
+            .enumerate()
+            .for_each(|(row, (&id, value))| sums[id as usize][row % LANES] += value);
+        sums.into_iter().map(|lanes| lanes.into_iter().sum()).collect()
+    }
+
+    /// Whether there are many rows, in few groups.
+    pub fn are_large(&self) -> bool {
+        self.ids.len() >= 4096.max(64 * self.count)
+    }
+
+    fn of_column(key: &Column) -> Result<Self> {
+        Ok(match (key, key.kind()) {
+            (Column::Coded(coded), _)
+                if coded.role != Role::Compression || coded.values.len() <= key.len() =>
+            {
+                Digits::of(key)?.groups()
             }
-            Kind::Number(Numeric::U64) => {
-                let keys = numbers::<UInt64Type>(key)?;
-                Self::of_integers(keys.values(), keys.nulls())
+            (_, Kind::Text) => Self::of_texts(&key.texts()?),
+            (_, Kind::Number(Numeric::F32 | Numeric::F64)) => {
+                let (floats, bits) =
+                    (floats(key)?, |key: f64| if key.is_nan() { f64::NAN } else { key + 0.0 }.to_bits());
+                Self::of_keys(floats.len(), None, |row| bits(floats[row]))
             }
-            Kind::Bool | Kind::Number(_) => signed(numbers::<Int64Type>(key)?),
-            Kind::Timestamp(..) | Kind::Duration(_) => signed(ticks(key)?),
-            Kind::Category | Kind::Foreign => {
-                signed(numbers::<Int64Type>(&delegate("factorize", Vec::new(), &[key])?)?)
-            }
+            _ => Digits::of(key)?.groups(),
         })
     }
 
     /// Numbers rows by `id_of`, which gives a row's group, or keeps the new id that it is offered.
     #[inline(always)]
     fn number(rows: usize, nulls: Option<&NullBuffer>, mut id_of: impl FnMut(usize, u32) -> u32) -> Self {
-        let (mut first, mut ids, mut null_id) = (Vec::new(), vec![0; rows], UNSEEN);
+        let (mut first, mut ids, mut count, mut null_id) = (vec![0; rows], vec![0; rows], 0, UNSEEN);
         let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
         for (row, id) in ids.iter_mut().enumerate() {
-            let new_id = first.len() as u32;
             *id = if nulls.is_some_and(|nulls| nulls.is_null(row)) {
-                null_id = null_id.min(new_id);
+                null_id = null_id.min(count);
                 null_id
             } else {
-                id_of(row, new_id)
+                id_of(row, count)
             };
-            if *id == new_id {
-                first.push(row as u32);
-            }
+            // Whether a row starts a group is too hard to predict for a branch.
+            first[count as usize] = row as u32;
+            count += u32::from(*id == count);
         }
-        Self { ids, count: first.len(), first }
-    }
-
-    fn of_integers(keys: &[u64], nulls: Option<&NullBuffer>) -> Self {
-        let base = keys.first().copied().unwrap_or(0);
-        let reach = (2 * keys.len()).clamp(256, 1 << 28).next_power_of_two() as u64;
-        // Keys within `reach` of the first can index a table, with no hashing.
-        let lowest = base.wrapping_sub(reach);
-        let spread = keys.iter().fold(0, |spread, key| spread | key.wrapping_sub(lowest));
-        if spread < 2 * reach {
-            let (least, most) = keys
-                .iter()
-                .map(|key| key.wrapping_sub(lowest) as i32)
-                .fold((i32::MAX, 0), |(least, most), key| (least.min(key), most.max(key)));
-            let lowest = lowest.wrapping_add(least as u64);
-            let mut table = vec![UNSEEN; (most - least).max(0) as usize + 1];
-            return Self::number(keys.len(), nulls, |row, new_id| {
-                let id = &mut table[keys[row].wrapping_sub(lowest) as usize];
-                if *id == UNSEEN {
-                    *id = new_id;
-                }
-                *id
-            });
-        }
-        Self::of_keys(keys.len(), nulls, |row| keys[row])
+        first.truncate(count as usize);
+        Self { ids, count: first.len(), first, sizes: OnceCell::new() }
     }
 
     #[inline(always)]
     fn of_keys<K: Hash + Eq>(rows: usize, nulls: Option<&NullBuffer>, key: impl Fn(usize) -> K) -> Self {
-        let mut table = HashMap::with_capacity(rows.min(1024));
-        Self::number(rows, nulls, |row, new_id| match table.get(&key(row)) {
-            Some(&id) => id,
-            None => *table.entry(key(row)).or_insert(new_id),
+        let mut table = HashMap::with_capacity(rows.min(FIRST_KEYS));
+        Self::number(rows, nulls, |row, new_id| {
+            if new_id as usize == FIRST_KEYS && row < 2 * FIRST_KEYS {
+                table.reserve(rows - row);
+            }
+            *table.entry(key(row)).or_insert(new_id)
         })
     }
 
@@ -202,8 +307,8 @@ impl Groups {
             ..8 => {
                 let keys = (0..texts.len())
                     .map(|row| word(row, 0))
-                    .map(|(word, len)| (word as u64) << 3 | len as u64);
-                return Self::of_integers(&keys.collect::<Vec<_>>(), texts.nulls());
+                    .map(|(word, len)| (word as i64) << 3 | len as i64);
+                return Digits::of_integers(&Vec::from_iter(keys), texts.nulls()).groups();
             }
             8..16 => return Self::of_keys(texts.len(), texts.nulls(), |row| last_word(row, 0)),
             16..32 => {
@@ -212,7 +317,8 @@ impl Groups {
             _ => {}
         }
         let hasher = RandomState::default();
-        let mut table: HashTable<(u64, u32, u32)> = HashTable::with_capacity(texts.len().min(1024));
+        let mut table: HashTable<(u64, u32, u32)> =
+            HashTable::with_capacity(texts.len().min(16 * FIRST_KEYS));
         Self::number(texts.len(), texts.nulls(), |row, new_id| {
             let hash = hasher.hash_one(text(row));
             let is_same =

@@ -11,6 +11,7 @@ use hashbrown::{HashMap, HashTable};
 use multiversion::multiversion;
 use shoal_core::{Column, Numeric, Result, Table, Value, host};
 
+use super::groups::span;
 use super::{ColumnExt, Groups, Kind, concat, delegate, filter, floats, numbers, take, ticks};
 
 /// The id of keys that are not in the index.
@@ -108,7 +109,10 @@ impl ColumnIndex {
         let is_integer = |kind: &Kind| matches!(kind, Kind::Number(numeric) if !numeric.is_float() && *numeric != Numeric::U64);
         let is_float = |kind: &Kind| matches!(kind, Kind::Number(numeric) if numeric.is_float());
         let mut ids = match (column, &self.known, self.keys.kind(), column.kind()) {
-            (Column::Coded(coded), ..) if coded.values.len() > column.len() => {
+            (Column::Coded(coded), ..)
+                if 4 * coded.values.len() > column.len() && column.kind() != Kind::Text
+                    || coded.values.len() > column.len() =>
+            {
                 return self.find(&column.expanded()?);
             }
             (Column::Coded(coded), ..) => {
@@ -196,9 +200,7 @@ enum Integers {
 
 impl Integers {
     fn new(keys: &[i64]) -> (Self, Vec<u32>) {
-        let first = keys.first().copied().unwrap_or(0);
-        let (least, most) =
-            keys.iter().fold((first, first), |(least, most), &key| (key.min(least), key.max(most)));
+        let (least, most) = span(keys);
         let rows = keys.len() as u64;
         if most.abs_diff(least) > (4096 * rows).min(64 * rows + (1 << 25)) {
             let mut table = HashMap::with_capacity(keys.len());

@@ -20,7 +20,7 @@ pub use index::{ABSENT, KeyIndex, positions_in};
 pub use kind::{ColumnExt, Kind, coded, count_numbers, with_nulls};
 pub use order::Ordering;
 pub use select::{
-    filter, filter_batch, pick, repeat, slice, slice_batch, take, take_batch, with_default_dtype,
+    filter, filter_batch, pack, pick, repeat, slice, slice_batch, take, take_batch, with_default_dtype,
 };
 use shoal_core::{Batch, Column, Error, Result, Table, Value, host};
 

@@ -233,10 +233,18 @@ impl Ordering {
             }
             2 * (ties[0] + ties.len()) - 1
         };
+        // Neighbouring rows are often in one range. One comparison tells, and is easy to predict either way.
+        let (mut before, mut first_word, mut width) = (0, 0, 0);
         let place = |(row, &word): (usize, &u64)| {
-            let before = of_bounds.partition_point(|&bound| bound < word);
-            (if of_bounds.get(before) == Some(&word) { among_ties(row, before, word) } else { 2 * before })
-                as u32
+            if word.wrapping_sub(first_word) >= width {
+                before = of_bounds.partition_point(|&bound| bound < word);
+                first_word = of_bounds.get(before.wrapping_sub(1)).map_or(0, |bound| bound + 1);
+                width = of_bounds.get(before).unwrap_or(&u64::MAX) - first_word;
+                if of_bounds.get(before) == Some(&word) {
+                    return among_ties(row, before, word) as u32;
+                }
+            }
+            2 * before as u32
         };
         Ok(of_rows.iter().enumerate().map(place).collect())
     }

@@ -40,6 +40,17 @@ pub fn take(column: &Column, rows: &UInt32Array) -> Result<Column> {
         _ if column.is_empty() => {
             map_array(column, |array| Ok(new_null_array(array.data_type(), rows.len())))?
         }
+        // Bytes are quicker to pick than bits.
+        Column::Plain(array)
+            if let Some(flags) =
+                array.as_boolean_opt().filter(|_| rows.null_count() == 0 && array.len() <= rows.len()) =>
+        {
+            let flags = Vec::from_iter(flags.values());
+            Column::plain(BooleanArray::new(
+                pack(&Vec::from_iter(rows.values().iter().map(|&row| flags[row as usize]))),
+                None,
+            ))
+        }
         Column::Range(range) => {
             Column::plain(rows.unary::<_, arrow_array::types::Int64Type>(|row| range.start + i64::from(row)))
         }
@@ -71,6 +82,17 @@ pub fn with_default_dtype(array: ArrayRef) -> Result<Column> {
         }
         _ => Column::Plain(array),
     })
+}
+
+/// Packs booleans into bits.
+pub fn pack(flags: &[bool]) -> BooleanBuffer {
+    // The multiplication gathers the low bit of each of eight bytes into the top byte.
+    let byte = |flags: &[bool; 8]| {
+        (u64::from_le_bytes(flags.map(u8::from)).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+    };
+    let (whole, rest) = flags.as_chunks();
+    let last = rest.iter().rev().fold(0, |bits, &flag| bits << 1 | u8::from(flag));
+    BooleanBuffer::new(whole.iter().map(byte).chain([last]).collect::<Vec<u8>>().into(), 0, flags.len())
 }
 
 /// The items at these positions.

@@ -15,6 +15,7 @@ pub struct Collect {
     limit: usize,
     /// If the rows are a result, the bytes that this process has of it, so that too many fail early.
     result_bytes: Option<AtomicUsize>,
+    takes_codes: bool,
 }
 
 impl Collect {
@@ -23,7 +24,12 @@ impl Collect {
     }
 
     pub fn first(limit: usize) -> Self {
-        Self { limit, result_bytes: None }
+        Self { limit, result_bytes: None, takes_codes: false }
+    }
+
+    /// For rows of which many may yet be dropped.
+    pub fn coded() -> Self {
+        Self { takes_codes: true, ..Self::all() }
     }
 
     pub fn result() -> Self {
@@ -35,6 +41,10 @@ impl Collect {
 impl Sink for Collect {
     fn open<'a>(&'a self, _: usize, context: &'a dyn Context) -> Box<dyn OpenSink + 'a> {
         Box::new(Collecting { sink: self, wanted: self.limit, piling: Piling::new(context), context })
+    }
+
+    fn takes_codes(&self) -> bool {
+        self.takes_codes
     }
 
     fn changes_nothing(&self) -> bool {

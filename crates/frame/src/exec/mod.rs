@@ -3,6 +3,7 @@
 
 mod collect;
 mod divide;
+mod on_dictionary;
 mod piles;
 mod pipeline;
 mod program;
@@ -45,6 +46,11 @@ pub trait Downstream {
 pub trait Sink: Send + Sync {
     /// Starts the share of the task at this position.
     fn open<'a>(&'a self, piece: usize, context: &'a dyn Context) -> Box<dyn OpenSink + 'a>;
+
+    /// Whether numbers may reach it as codes in a dictionary.
+    fn takes_codes(&self) -> bool {
+        false
+    }
 
     /// Whether it gives a pile of just the rows that it is pushed.
     fn changes_nothing(&self) -> bool {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
 use shoal_core::{Batch, Context, Kernel, Outcome, Pile, Result, Value};
 
+use super::on_dictionary::Decoded;
 use super::{Downstream, Layout, OpenSink, Program, Scan, Sink, slices, whole};
 use crate::column::filter_batch;
 use crate::plan::{Expr, ExprKind};
@@ -162,10 +163,13 @@ impl Downstream for Flow<'_> {
                 filtered = Some(filter_batch(&carried, &keep)?);
             }
             let current = filtered.as_ref().unwrap_or(&batch);
-            let mut columns = branch.program.run(current, &self.broadcasts)?.into_iter();
+            let mut decoded = Decoded::default();
+            let mut columns = branch.program.run(current, &self.broadcasts, &mut decoded)?.into_iter();
             for (outlet, sink) in branch.outlets.iter().zip(&mut sinks) {
-                let batch =
-                    Batch { columns: columns.by_ref().take(outlet.width).collect(), rows: current.rows };
+                let own = columns.by_ref().take(outlet.width);
+                let own = own
+                    .map(|column| if outlet.sink.takes_codes() { Ok(column) } else { decoded.of(&column) });
+                let batch = Batch { columns: own.collect::<Result<_>>()?, rows: current.rows };
                 wants_more |= sink.push(batch)?.is_continue();
             }
         }

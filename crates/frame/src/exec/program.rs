@@ -7,6 +7,8 @@ use arrow_buffer::BooleanBuffer;
 use serde::{Deserialize, Serialize};
 use shoal_core::{Batch, Column, Error, Result, TokenMap};
 
+use super::BATCH_ROWS;
+use super::on_dictionary::{Answers, Decoded};
 use crate::column::{ColumnExt, KeyIndex, Kind, delegate, repeat};
 use crate::functions::{Function, Operand, is_in};
 use crate::plan::{Expr, ExprKind, Rows};
@@ -47,8 +49,39 @@ enum Step {
     Literal(Column),
     Broadcast(usize, usize),
     Same(usize),
-    /// `isin` keeps the index of its list for all batches.
-    Call(Function, Vec<usize>, #[serde(skip)] OnceLock<KeyIndex>),
+    Call(Function, Vec<usize>, #[serde(skip)] Box<Kept>),
+}
+
+/// What a call keeps from one batch to the next.
+#[derive(Default)]
+struct Kept {
+    answers: Answers,
+    /// The index of the list that `isin` looks in.
+    index: OnceLock<KeyIndex>,
+}
+
+impl Kept {
+    fn call(
+        &self,
+        function: &Function,
+        mut operands: Vec<Operand>,
+        decoded: &mut Decoded,
+    ) -> Result<Operand> {
+        let is_lookup =
+            matches!(function, Function::Named(name) if &**name == "isin") && operands[1].is_scalar;
+        if !(is_lookup && operands[1].column.len() > BATCH_ROWS / 32)
+            && let Some(column) = self.answers.apply(function, &operands)
+        {
+            return Ok(Operand { column, is_scalar: false });
+        }
+        for operand in &mut operands {
+            operand.column = decoded.of(&operand.column)?;
+        }
+        Ok(match is_lookup.then(|| is_in(&operands, &self.index)).transpose()?.flatten() {
+            Some(column) => Operand { column, is_scalar: operands[0].is_scalar },
+            None => function.apply(&operands)?.0,
+        })
+    }
 }
 
 impl Program {
@@ -73,7 +106,7 @@ impl Program {
                     let arguments: Vec<usize> =
                         arguments.iter().map(|argument| positions[&argument.token()]).collect();
                     arguments.iter().for_each(|&argument| last_uses[argument] = steps.len());
-                    Step::Call(function.clone(), arguments, OnceLock::new())
+                    Step::Call(function.clone(), arguments, Box::default())
                 }
             });
         }
@@ -84,7 +117,7 @@ impl Program {
         Ok(Self { steps, last_uses, outputs })
     }
 
-    pub fn run(&self, batch: &Batch, broadcasts: &[Batch]) -> Result<Vec<Column>> {
+    pub fn run(&self, batch: &Batch, broadcasts: &[Batch], decoded: &mut Decoded) -> Result<Vec<Column>> {
         let mut values: Vec<Operand> = Vec::with_capacity(self.steps.len());
         for step in &self.steps {
             let value = match step {
@@ -94,19 +127,14 @@ impl Program {
                 Step::Broadcast(input, column) => {
                     Operand { column: broadcasts[*input].columns[*column].clone(), is_scalar: true }
                 }
-                Step::Call(function, arguments, index) => {
+                Step::Call(function, arguments, kept) => {
                     let operands: Vec<Operand> =
                         arguments.iter().map(|&argument| values[argument].clone()).collect();
                     let now = values.len();
                     for &spent in arguments.iter().filter(|&&argument| self.last_uses[argument] == now) {
                         values[spent].column = Column::Range(0..0);
                     }
-                    let is_lookup = matches!(function, Function::Named(name) if &**name == "isin")
-                        && operands[1].is_scalar;
-                    match is_lookup.then(|| is_in(&operands, index)).transpose()?.flatten() {
-                        Some(column) => Operand { column, is_scalar: operands[0].is_scalar },
-                        None => function.apply(&operands)?.0,
-                    }
+                    kept.call(function, operands, decoded)?
                 }
             };
             values.push(value);
@@ -120,7 +148,7 @@ impl Program {
 
     /// The rows for which the first output is true, and the other outputs.
     pub fn keep(&self, batch: &Batch, broadcasts: &[Batch]) -> Result<(BooleanBuffer, Batch)> {
-        let mut columns = self.run(batch, broadcasts)?;
+        let mut columns = self.run(batch, broadcasts, &mut Decoded::default())?;
         let mut mask = columns.remove(0);
         if mask.kind() != Kind::Bool {
             mask = delegate("mask", Vec::new(), &[&mask])?;

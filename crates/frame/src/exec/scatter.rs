@@ -84,6 +84,10 @@ impl Kernel for Scatter {
 
 /// The rows in order of their ids, ties in their own order, and where each id starts, and the last ends.
 pub fn by_id(ids: &[u32], count: usize) -> (Vec<u32>, Vec<u32>) {
+    if ids.is_sorted() && 16 * count < ids.len() {
+        let starts = (0..=count as u32).map(|id| ids.partition_point(|&other| other < id) as u32);
+        return ((0..ids.len() as u32).collect(), starts.collect());
+    }
     let mut starts = vec![0; count + 2];
     ids.iter().for_each(|&id| starts[id as usize + 2] += 1);
     (2..starts.len()).for_each(|id| starts[id] += starts[id - 1]);

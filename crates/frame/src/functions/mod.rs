@@ -103,6 +103,19 @@ impl Function {
         matches!(self, Self::Foreign(..)) || WIDENING.contains(&self.name()) || self.name().starts_with("dt.")
     }
 
+    /// Whether neither its answer for a row nor the answer's dtype depends on what other rows hold, if none is missing.
+    pub(crate) fn ignores_other_rows(&self) -> bool {
+        let Self::Named(name) = self else { return false };
+        self.is_total() || matches!(&**name, "cast" | "dt.month" | "dt.day" | "dt.floor")
+    }
+
+    /// Whether no value makes its kernel fail, unless it gives times.
+    pub(crate) fn is_total(&self) -> bool {
+        const TOTAL: &str = "eq ne lt le gt ge and or xor invert isin isna notna neg abs add sub mul truediv \
+                             str.startswith str.endswith str.contains str.slice dt.year";
+        matches!(self, Self::Named(name) if TOTAL.split(' ').any(|total| total == &**name))
+    }
+
     /// The result, and whether the host had to compute it.
     pub(crate) fn apply(&self, operands: &[Operand]) -> Result<(Operand, bool)> {
         let is_scalar = operands.iter().all(|operand| operand.is_scalar);

@@ -3,9 +3,10 @@
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrowPrimitiveType, LargeStringArray, PrimitiveArray};
-use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_buffer::NullBuffer;
 use shoal_core::{Column, Numeric, Result};
 
+pub use crate::column::pack;
 use crate::column::{ColumnExt, Kind, floats, numbers, with_nulls};
 
 /// A column, or one value that stands for every row.
@@ -123,17 +124,6 @@ pub fn zip_numbers<T: ArrowPrimitiveType>(
     combine: impl Fn(T::Native, T::Native) -> T::Native,
 ) -> Column {
     Column::plain(PrimitiveArray::<T>::new(zip_values(left.values(), right.values(), combine).into(), None))
-}
-
-/// Packs booleans into bits.
-pub fn pack(flags: &[bool]) -> BooleanBuffer {
-    // The multiplication gathers the low bit of each of eight bytes into the top byte.
-    let byte = |flags: &[bool; 8]| {
-        (u64::from_le_bytes(flags.map(u8::from)).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
-    };
-    let (whole, rest) = flags.as_chunks();
-    let last = rest.iter().rev().fold(0, |bits, &flag| bits << 1 | u8::from(flag));
-    BooleanBuffer::new(whole.iter().map(byte).chain([last]).collect::<Vec<u8>>().into(), 0, flags.len())
 }
 
 /// The position in an array of the value for `row`, where an array of one value serves every row.

@@ -5,34 +5,6 @@ use shoal_core::Result;
 use super::{Expr, ExprKind, Rows};
 use crate::column::Kind;
 
-/// Functions that no value makes fail, if they have a kernel for their dtypes.
-const TOTAL: [&str; 24] = [
-    "eq",
-    "ne",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-    "and",
-    "or",
-    "xor",
-    "invert",
-    "isin",
-    "isna",
-    "notna",
-    "neg",
-    "abs",
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "str.startswith",
-    "str.endswith",
-    "str.contains",
-    "str.slice",
-    "dt.year",
-];
-
 impl Expr {
     /// The operands of a chain of one logical operator, in order.
     pub(crate) fn terms(&self, operator: &str) -> Vec<&Self> {
@@ -66,9 +38,7 @@ impl Expr {
             ExprKind::Call(function, _) => {
                 // Arithmetic on times can overflow.
                 let is_time = part.dtype().map_or(true, |kind| kind.time_unit().is_some());
-                TOTAL.contains(&function.name())
-                    && !is_time
-                    && part.is_delegated().is_ok_and(|is_delegated| !is_delegated)
+                function.is_total() && !is_time && part.is_delegated().is_ok_and(|is_delegated| !is_delegated)
             }
             _ => true,
         };

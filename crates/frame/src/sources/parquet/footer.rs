@@ -70,6 +70,11 @@ impl Footer {
         Some(converter.with_column_orders(self.metadata().file_metadata().column_orders().map(Vec::as_slice)))
     }
 
+    /// A flat field's chunk in one row group.
+    pub fn chunk(&self, name: &str, group: usize) -> Option<&ColumnChunkMetaData> {
+        Some(self.metadata().row_group(group).column(leaf_of(&self.reader, name)?))
+    }
+
     pub fn has_nulls(&self, name: &str) -> bool {
         match self.declared.field_with_name(name) {
             Ok(field) if *field.data_type() != DataType::Null => chunks_of(&self.reader, name)
@@ -119,12 +124,16 @@ fn chunks_of<'a>(
     reader: &'a ArrowReaderMetadata,
     name: &str,
 ) -> impl Iterator<Item = &'a ColumnChunkMetaData> + use<'a> {
-    let leaf = reader
+    let leaf = leaf_of(reader, name);
+    reader.metadata().row_groups().iter().filter_map(move |group| Some(group.column(leaf?)))
+}
+
+fn leaf_of(reader: &ArrowReaderMetadata, name: &str) -> Option<usize> {
+    reader
         .parquet_schema()
         .columns()
         .iter()
-        .position(|leaf| matches!(leaf.path().parts(), [only] if only == name));
-    reader.metadata().row_groups().iter().filter_map(move |group| Some(group.column(leaf?)))
+        .position(|leaf| matches!(leaf.path().parts(), [only] if only == name))
 }
 
 fn coded_text() -> DataType {
@@ -132,7 +141,7 @@ fn coded_text() -> DataType {
 }
 
 /// Whether every page refers to the dictionary, so that reading can keep it.
-fn is_all_coded(chunk: &ColumnChunkMetaData) -> bool {
+pub fn is_all_coded(chunk: &ColumnChunkMetaData) -> bool {
     let is_plain =
         |encoding| !matches!(encoding, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY | Encoding::RLE);
     let has_plain = chunk

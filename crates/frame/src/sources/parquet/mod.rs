@@ -1,5 +1,6 @@
 //! Parquet files as a source.
 
+mod codes;
 mod footer;
 mod prune;
 mod scan;

@@ -11,9 +11,10 @@ use shoal_core::{Batch, Column, Context, Error, Result};
 use shoal_storage::FileRef;
 
 use super::Holding;
+use super::codes::read_coded;
 use super::footer::{Footer, corrupt};
 use crate::column::{from_arrow, slice, take};
-use crate::exec::{Downstream, Scan};
+use crate::exec::{BATCH_ROWS, Downstream, Scan};
 
 /// A column to deliver.
 #[derive(Serialize, Deserialize)]
@@ -73,17 +74,26 @@ impl Scan for ParquetScan {
 impl Reading {
     fn read(&self, chunk: &Chunk, downstream: &mut dyn Downstream) -> Result<ControlFlow<()>> {
         let footer = chunk.footer.clone().map_or_else(|| Footer::read(&chunk.file, false), Ok)?;
-        let root = |wanted: &Wanted| {
-            if let Wanted::Field((name, _)) = wanted {
-                footer.reader.schema().index_of(name).ok()
-            } else {
-                None
-            }
-        };
-        let decoder = footer.decoder(self.columns.iter().filter_map(root))?;
-        let mut builder = decoder.with_row_groups(vec![chunk.group]).with_batch_size(self.batch_rows);
         let group_rows = footer.metadata().row_group(chunk.group).num_rows() as usize;
-        if chunk.ranges.iter().map(Range::len).sum::<usize>() < group_rows {
+        let is_whole = chunk.ranges.iter().map(Range::len).sum::<usize>() == group_rows;
+        let root = |wanted: &Wanted| match wanted {
+            Wanted::Field((name, _)) => footer.reader.schema().index_of(name).ok(),
+            _ => None,
+        };
+        let file = chunk.file.open(0..chunk.file.size)?.into_inner();
+        let as_codes = |wanted: &Wanted| match wanted {
+            Wanted::Field((name, like)) if is_whole && self.batch_rows == BATCH_ROWS => {
+                let decoded = footer.reader.schema().field(root(wanted)?).data_type();
+                read_coded(&file, footer.chunk(name, chunk.group)?, decoded, like)
+                    .filter(|codes| codes.len() == group_rows)
+            }
+            _ => None,
+        };
+        let codes: Vec<Option<Column>> = self.columns.iter().map(as_codes).collect();
+        let others = self.columns.iter().zip(&codes).filter(|(_, codes)| codes.is_none());
+        let decoder = footer.decoder(others.filter_map(|(wanted, _)| root(wanted)))?;
+        let mut builder = decoder.with_row_groups(vec![chunk.group]).with_batch_size(self.batch_rows);
+        if !is_whole {
             builder = builder.with_row_selection(RowSelection::from_consecutive_ranges(
                 chunk.ranges.iter().cloned(),
                 group_rows,
@@ -93,7 +103,8 @@ impl Reading {
         for records in builder.build().map_err(corrupt(&chunk.file))? {
             let records = records.map_err(corrupt(&chunk.file))?;
             let rows = records.num_rows();
-            let column = |wanted: &Wanted| match wanted {
+            let column = |(wanted, codes): (&Wanted, &Option<Column>)| match wanted {
+                _ if let Some(codes) = codes => slice(codes, delivered..delivered + rows),
                 Wanted::RowNumber => Ok(chunk.row_numbers(delivered..delivered + rows)),
                 Wanted::ByFile(values) => take(values, &vec![chunk.file_number as u32; rows].into()),
                 Wanted::Field((name, like)) => {
@@ -110,7 +121,10 @@ impl Reading {
                 }
             };
             if downstream
-                .push(Batch { columns: self.columns.iter().map(column).collect::<Result<_>>()?, rows })?
+                .push(Batch {
+                    columns: self.columns.iter().zip(&codes).map(column).collect::<Result<_>>()?,
+                    rows,
+                })?
                 .is_break()
             {
                 return Ok(ControlFlow::Break(()));

@@ -226,7 +226,11 @@ impl Stage for Join {
         let feed = |(side, exprs): (usize, Vec<Expr>)| Feed {
             keeps_partitions: need.partitions && side == self.probe,
             observes_order: need.order && (side == self.probe || self.keeps.lists_pairs()),
-            ..Feed::new(&self.sides[side].rows, exprs, Collect::all())
+            ..Feed::new(
+                &self.sides[side].rows,
+                exprs,
+                if side == self.probe { Collect::coded() } else { Collect::all() },
+            )
         };
         self.layout(need).0.into_iter().enumerate().map(feed).collect()
     }

@@ -18,6 +18,7 @@ mod shuffles;
 mod sources;
 mod stages;
 mod statistics;
+mod window;
 mod write;
 
 pub use aggregate::Statistic;
@@ -30,4 +31,5 @@ pub use plan::Expr;
 pub use sources::{CsvOptions, Generated, Holding, ParquetDataset, Split, Timeseries};
 pub use stages::{Grouping, JoinKind, Order};
 pub use statistics::Request;
+pub use window::{Reach, Rolling, Running, WindowFunction};
 pub use write::{Encoder, Output};

@@ -29,6 +29,7 @@ const UNITS: [(TimeUnit, &str); 4] = [
     (TimeUnit::Microsecond, "us"),
     (TimeUnit::Nanosecond, "ns"),
 ];
+const LARGE_BYTES: usize = 64 << 20;
 const NAT: i64 = i64::MIN;
 
 /// Rows in the engine's form.
@@ -89,7 +90,11 @@ impl Table {
     /// Empties the table into its columns' parts. A buffer that nothing else holds is not copied.
     fn take_columns<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyAny>>> {
         let pile = std::mem::take(&mut *self.lock());
-        check_room(pile.size())?;
+        if pile.size() > LARGE_BYTES {
+            // Whole columns are too large to come from the pool, so what the work left there would only add up.
+            py.detach(|| mimalloc::collect(true));
+            check_room(pile.size())?;
+        }
         let columns =
             if pile.parts.len() == 1 { join_columns(pile)? } else { py.detach(|| join_columns(pile))? };
         let parts = |mut pieces: Vec<Column>| match pieces.len() {

@@ -7,8 +7,8 @@ use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
 use shoal::core::{Error, Role};
 use shoal::frame::column::{ColumnExt, Kind};
 use shoal::frame::{
-    self, Alignment, Function, Generated, Grouping, JoinKind, Order, Ordering, PartitionCall, Request,
-    Sampling, Statistic, Timeseries,
+    self, Alignment, Function, Generated, Grouping, JoinKind, Order, Ordering, PartitionCall, Reach, Request,
+    Rolling, Running, Sampling, Statistic, Timeseries, WindowFunction,
 };
 
 use crate::columns::Table;
@@ -88,6 +88,13 @@ impl Expr {
             Kind::Category => "category",
             Kind::Foreign => "foreign",
         })
+    }
+
+    /// Whether it is sure to have the same dtype, as only columns of native values can be.
+    fn has_dtype_of(&self, other: &Self) -> Result<bool> {
+        let (own, other) = (self.0.meta()?, other.0.meta()?);
+        let is_native = !matches!(own.kind(), Kind::Category | Kind::Foreign);
+        Ok(is_native && own.kind() == other.kind() && own.is_masked() == other.is_masked())
     }
 
     /// Whether it holds `datetime.date` objects, as days.
@@ -301,6 +308,45 @@ impl Frame {
 
     fn distinct(&self, name: &str, column: Expr) -> Result<Expr> {
         Ok(Expr(self.0.distinct(name.into(), column.0, grouping(false, "first-seen")?)?))
+    }
+
+    /// Each column has a function's name, its degrees of freedom, and the least number of values.
+    fn windows(
+        &self,
+        before: i64,
+        after: i64,
+        ticks: Option<i64>,
+        columns: Vec<(Expr, String, f64, usize)>,
+    ) -> Result<Self> {
+        let column = |(column, name, ddof, least): (Expr, String, f64, usize)| {
+            let statistic = match &*name {
+                "shift" => return Ok((column.0, WindowFunction::Shift)),
+                "sum" => Rolling::Sum,
+                "mean" => Rolling::Mean,
+                "min" => Rolling::Min,
+                "max" => Rolling::Max,
+                "var" => Rolling::Var(ddof),
+                "std" => Rolling::Std(ddof),
+                _ => return Err(Error::bug("an unknown window function")),
+            };
+            Ok((column.0, WindowFunction::Rolling(statistic, least)))
+        };
+        let reach = ticks.map_or(Reach::Rows(before, after), Reach::Ticks);
+        Ok(Self(
+            self.0.windows(reach, columns.into_iter().map(column).collect::<std::result::Result<_, _>>()?)?,
+        ))
+    }
+
+    fn running(&self, name: &str, keys: Vec<Expr>, columns: Vec<Expr>) -> Result<Self> {
+        let running = match name {
+            "cumsum" => Running::Sum,
+            "cumprod" => Running::Product,
+            "cummin" => Running::Min,
+            "cummax" => Running::Max,
+            "ffill" => Running::Last,
+            _ => return Err(Error::bug("an unknown running total").into()),
+        };
+        Ok(Self(self.0.running(running, &exprs(keys), &exprs(columns))?))
     }
 
     fn cut_like(&self, other: &Self) -> Result<Self> {

@@ -34,11 +34,8 @@ pub fn default_memory_limit() -> u64 {
 
 /// Fails if taking this many more bytes would get the process killed.
 pub fn check_room(bytes: usize) -> Result<()> {
-    const NOT_WORTH_ASKING: usize = 64 << 20;
-    match (bytes > NOT_WORTH_ASKING).then(|| memory().1 as usize) {
-        Some(room) if bytes > room => Err(Error::TooLarge { bytes, room }),
-        _ => Ok(()),
-    }
+    let room = memory().1 as usize;
+    if bytes > room { Err(Error::TooLarge { bytes, room }) } else { Ok(()) }
 }
 
 /// Measures the load between calls.

@@ -26,6 +26,7 @@ from shoal.dataframe._group_tables import Collect, collected, grouped, one_row_p
 from shoal.dataframe._guards import guarded
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._meta import make_meta
+from shoal.dataframe._native_windows import running
 from shoal.dataframe._results import Calls, Operand, Reduced, gathered
 from shoal.dataframe._series import Series
 from shoal.dataframe._statistics import Statistic, labelled_quantiles
@@ -40,6 +41,7 @@ _NAMED = (
     *("sum", "prod", "mean", "median", "min", "max", "count", "size"),
     *("var", "std", "sem", "first", "last", "any", "all", "nunique"),
 )
+_RUNNING = ("cumsum", "cumprod", "cummin", "cummax", "ffill")
 _BY_FUNCTION: dict[object, str] = {sum: "sum", min: "min", max: "max", len: "size", np.size: "size"}
 _BY_FUNCTION |= {getattr(np, name): name for name in ("sum", "prod", "mean", "min", "max", "var", "std")}
 
@@ -415,6 +417,12 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         return wrap(found.select(layout.column_names, found.columns), layout)
 
     def _for_each_row(self, name: str, /, *args: Any, meta: Any = None, **options: Any) -> Any:
+        keys, how = self._keys, args[0] if name == "transform" and len(args) == 1 else name
+        is_plain = (
+            how in _RUNNING and meta is None and options in ({}, {"numeric_only": False}, {"limit": None})
+        )
+        if is_plain and (native := running(self._values, how, keys.exprs, keys.dropna)) is not None:
+            return native
         return for_each_row(self._values, self._keys, Method(name, args, options), meta)
 
     def cumsum(self, numeric_only: bool = False) -> Any:
@@ -435,6 +443,8 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
 
     def cumcount(self, ascending: bool = True) -> Any:
         """Each row's number within its group, from zero."""
+        if ascending:
+            return self._over(self._values._as_series(literal(1), None)).cumsum() - 1
         no_values = self._values._as_frame([], pd.RangeIndex(0))
         return self._over(no_values)._for_each_row("cumcount", ascending=ascending)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from shoal._engine import Expr, Frame
 from shoal.dataframe._casts import cast, dtype_of
-from shoal.dataframe._convert import literal
+from shoal.dataframe._convert import TEXT, literal
 from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._elementwise import as_lazy
 from shoal.dataframe._exchange import (
@@ -132,12 +132,15 @@ def merge(
     is_semi = how == "leftsemi"
     if is_semi:
         refuse(indicator=(indicator, False))
-    meta = pd.merge(
-        *(left._guessed_meta, right._guessed_meta, "inner" if is_semi else how),
-        *(on, left_on, right_on, left_index, right_index),
-        suffixes=suffixes,
-        indicator=indicator,
-    )
+    on_one_form = not (left_index or right_index) and (on is None or (left_on is None and right_on is None))
+    meta = None
+    if not (sides and _is_plain(*sides, suffixes) and on_one_form and not indicator):
+        meta = pd.merge(
+            *(left._guessed_meta, right._guessed_meta, "inner" if is_semi else how),
+            *(on, left_on, right_on, left_index, right_index),
+            suffixes=suffixes,
+            indicator=indicator,
+        )
     if sides is None:
         raise ValueError("there are no keys to merge on")
     joined = _Joined.of(*_comparable(*sides), how, sort, validate, broadcast)
@@ -179,10 +182,32 @@ def _sides(
     return (first, second) if first.keys and second.keys else None
 
 
+def _is_plain(left: _Side, right: _Side, suffixes: Sequence[str | None]) -> bool:
+    """Whether pandas has nothing to object to or decide. Asking it takes longer than a small join."""
+    own, other = (side.source.columns for side in (left, right))
+    if not all(each.dtype == TEXT and each.is_unique and each.name is None for each in (own, other)):
+        return False
+    own, other = set(own.tolist()), set(other.tolist())
+    levels = {*left.source._layout.index_names, *right.source._layout.index_names}
+    return (
+        len(left.keys) == len(right.keys)
+        and suffixes == ("_x", "_y")
+        and (own - levels).issuperset(left.labels)
+        and (other - levels).issuperset(right.labels)
+        and own & other
+        <= {one for one, theirs in zip(left.labels, right.labels, strict=True) if one == theirs}
+        and all(map(Expr.has_dtype_of, left.keys, right.keys))
+    )
+
+
 def _comparable(left: _Side, right: _Side) -> tuple[_Side, _Side]:
     """The sides with one dtype for each pair of keys."""
     left_keys, right_keys = [], []
     for one, other in zip(left.keys, right.keys, strict=True):
+        if one.has_dtype_of(other):
+            left_keys.append(one)
+            right_keys.append(other)
+            continue
         own, theirs = dtype_of(one), dtype_of(other)
         if not (one.kind == "category" and len(own.categories) and own == theirs):
             one, other = _values(one), _values(other)
@@ -227,9 +252,9 @@ def _join(
     how: str,
     suffixes: Sequence[str | None],
     indicator: bool,
-    meta: pd.DataFrame,
+    meta: pd.DataFrame | None,
 ) -> Any:
-    index, names = _index(left, right, how, joined, meta)
+    index, names = ([], []) if meta is None else _index(left, right, how, joined, meta)
     labels, columns = _columns(left, right, joined, suffixes)
     for at, (own, other) in enumerate(zip(left.labels, right.labels, strict=True)):
         # pandas fills one key in from the other, unless they are two columns with different names.
@@ -252,18 +277,24 @@ def _join(
             columns.insert(at, key)
     if indicator:
         columns.append(Expr.call("from_codes", [joined.origin, list_literal(_ORIGINS)]))
-    for at, dtype in enumerate(meta.dtypes):
+    for at, dtype in enumerate(() if meta is None else meta.dtypes):
         # pandas falls back on objects for keys of unlike kinds.
         if dtype == "object" and columns[at].kind != "foreign":
             columns[at] = cast(joined.frame, "<key>", columns[at], dtype)
-    layout = Layout("frame", meta.columns, index_names=tuple(names) or (None,))
+    layout = Layout(
+        "frame", pd.Index(labels, TEXT) if meta is None else meta.columns, index_names=tuple(names) or (None,)
+    )
     frame = joined.frame.select(layout.column_names, columns)
     return wrap(frame.with_index(index) if index else frame.numbered(), layout)
 
 
 def _keeps_dtype(column: Expr, key: Expr) -> bool:
     """Whether a key column stays as it was, and does not take the dtype that it was compared in."""
-    return {column.kind, key.kind} <= {"integer", "float"} or dtype_of(column) == dtype_of(key)
+    return (
+        {column.kind, key.kind} <= {"integer", "float"}
+        or column.has_dtype_of(key)
+        or dtype_of(column) == dtype_of(key)
+    )
 
 
 def _index(
@@ -291,8 +322,8 @@ def _columns(
 ) -> tuple[list[Any], list[Expr]]:
     """The columns of both sides with a shared key once, and the labels that get no suffix."""
     shared = [own for own, other in zip(left.labels, right.labels, strict=True) if own == other]
-    own = list(zip(left.source.columns, joined.left_columns, strict=True))
-    others = zip(right.source.columns, joined.right_columns, strict=True)
+    own = list(zip(left.source.columns.tolist(), joined.left_columns, strict=True))
+    others = zip(right.source.columns.tolist(), joined.right_columns, strict=True)
     other = [(label, column) for label, column in others if label not in shared]
     overlap = {label for label, _ in own} & {label for label, _ in other}
     labels = [

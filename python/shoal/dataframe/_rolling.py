@@ -10,6 +10,7 @@ import pandas as pd
 
 from shoal.dataframe._halo import Halo, as_reach, check_time_index
 from shoal.dataframe._layout import Pandas
+from shoal.dataframe._native_windows import rolling
 from shoal.dataframe._overlap import map_overlap
 from shoal.dataframe._rolling_operands import check_on, with_operands
 from shoal.dataframe._selectable import Selectable
@@ -102,6 +103,9 @@ class Rolling(Selectable):
         source, halo, name = self._source, self._halo, f"rolling-{statistic.name}"
         if self._options["on"] is not None or "other" in statistic.kwargs:
             return with_operands(source, halo, statistic)
+        native = rolling(source, self._options, halo.before, statistic.name, statistic.args, statistic.kwargs)
+        if native is not None:
+            return native
         if not statistic.has_function:
             return halo.map(source, name, statistic)
         return map_overlap(

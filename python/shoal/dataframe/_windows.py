@@ -14,6 +14,7 @@ from shoal.dataframe._core import refuse
 from shoal.dataframe._cumulative import cumulative
 from shoal.dataframe._halo import Halo, kept, stacked
 from shoal.dataframe._layout import Pandas
+from shoal.dataframe._native_windows import lagged, running
 from shoal.dataframe._overlap import map_overlap
 from shoal.dataframe._resample import Resampler
 from shoal.dataframe._rolling import Rolling
@@ -41,6 +42,8 @@ def _lagged(source: Any, name: str, periods: int, axis: Any, **options: Any) -> 
     _check_periods(periods)
     if _is_across(source, axis):
         return _across(source, name, periods=periods, **options)
+    if not options and (native := lagged(source, name, int(periods))) is not None:
+        return native
     halo = Halo(max(int(periods), 0), max(-int(periods), 0))
     return halo.map(source, name, methodcaller(name, periods, **options))
 
@@ -83,6 +86,8 @@ def _filled(source: Any, name: str, axis: Any, limit: Any) -> Any:
     if limit is not None:
         halo = Halo(before=int(limit)) if name == "ffill" else Halo(after=int(limit))
         return halo.map(source, name, methodcaller(name, limit=limit))
+    if name == "ffill" and (native := running(source, name)) is not None:
+        return native
     seeds = kept(source, f"{name}-seed", partial(_last_filled, name), backwards=name == "bfill")
     return source._map(name, partial(_filled_from, name), seeds, keeps_divisions=True)
 
@@ -103,9 +108,10 @@ def _cumulative(name: str, doc: str) -> Callable[..., Any]:
             self = self._numeric()
         elif numeric_only and not pd.api.types.is_numeric_dtype(self.dtype):
             raise TypeError(f"numeric_only=True needs numbers, but this Series holds {self.dtype}")
-        return (
-            _across(self, name, skipna=skipna) if _is_across(self, axis) else cumulative(self, name, skipna)
-        )
+        if _is_across(self, axis):
+            return _across(self, name, skipna=skipna)
+        native = running(self, name) if skipna else None
+        return cumulative(self, name, skipna) if native is None else native
 
     method.__name__, method.__doc__ = name, doc
     return method

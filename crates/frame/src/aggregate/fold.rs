@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, UInt32Type, UInt64Type};
-use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, UInt32Array};
+use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int8Array, Int64Array, UInt32Array};
 use arrow_buffer::NullBuffer;
 use multiversion::multiversion;
 use shoal_core::{Column, Numeric, Result, Role, Value};
@@ -35,7 +35,10 @@ pub fn count(rows: usize, validity: Option<&NullBuffer>, groups: &Groups) -> Col
     if groups.is_whole() {
         return integers(vec![(rows - validity.map_or(0, NullBuffer::null_count)) as i64]);
     }
-    if validity.is_none() {
+    if validity.is_none() && groups.are_single_rows() {
+        // Narrow, as it may be one of very many states. Merging widens it.
+        return Column::plain(Int8Array::from_value(1, rows));
+    } else if validity.is_none() {
         return integers(groups.sizes(rows).to_vec());
     }
     let mut counts = vec![0; groups.count];
@@ -126,6 +129,11 @@ fn wrapping(
 
 pub fn sum(column: &Column, groups: &Groups) -> Result<Column> {
     match column.kind() {
+        Kind::Number(Numeric::F64 | Numeric::I64)
+            if groups.are_single_rows() && column.validity()?.is_none() =>
+        {
+            Ok(column.clone())
+        }
         Kind::Number(numeric) if numeric.is_float() => {
             let values = floats(column)?;
             let sums = if groups.is_whole() {

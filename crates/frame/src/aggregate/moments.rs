@@ -8,9 +8,9 @@ use arrow_array::types::Int64Type;
 use arrow_buffer::ScalarBuffer;
 use shoal_core::{Column, Result};
 
-use super::fold::{keeping_nan, pairwise_sum, sum, sums_and_counts};
+use super::fold::{count, keeping_nan, pairwise_sum, sum, sums_and_counts};
 use super::integers;
-use crate::column::{ColumnExt, Groups, Kind, delegate, floats, numbers, with_nulls};
+use crate::column::{ColumnExt, Groups, Kind, count_numbers, delegate, floats, numbers, with_nulls};
 
 /// A column as floats. pandas converts its own dtypes, or says why they have no such statistic.
 pub fn as_floats(column: &Column, statistic: &str) -> Result<ScalarBuffer<f64>> {
@@ -47,7 +47,11 @@ pub fn answer(witness: &Column, values: Vec<f64>) -> Result<Column> {
 
 /// The state is a count and a sum.
 pub fn start_mean(input: &[Column], groups: &Groups) -> Result<Vec<Column>> {
-    let (sums, counts) = sums_and_counts(&as_floats(&input[0], "mean")?, groups);
+    let values = as_floats(&input[0], "mean")?;
+    if groups.are_single_rows() && !input[0].is_masked() && count_numbers(&values) == values.len() {
+        return Ok(vec![count(values.len(), None, groups), Column::plain(Float64Array::new(values, None))]);
+    }
+    let (sums, counts) = sums_and_counts(&values, groups);
     Ok(vec![counts_like(&input[0], counts), plain(sums)])
 }
 

@@ -204,6 +204,11 @@ impl Groups {
         }
     }
 
+    /// Whether there are many rows, and each is a group of its own.
+    pub fn are_single_rows(&self) -> bool {
+        self.count == self.ids.len() && self.count >= 4096
+    }
+
     /// How many rows each group has.
     pub fn sizes(&self, rows: usize) -> &[i64] {
         self.sizes.get_or_init(|| match self.count {

@@ -4,16 +4,19 @@
 mod arrow;
 mod cast;
 mod concat;
+mod deal;
 mod groups;
 mod hash;
 mod index;
 mod kind;
 mod order;
 mod select;
+mod sieve;
 
 pub use arrow::{from_arrow, to_arrow};
 pub use cast::{floats, numbers, rescale, temporal, ticks, to_numeric};
 pub use concat::{concat, concat_batches, join_columns};
+pub use deal::{Dealer, by_id};
 pub use groups::Groups;
 pub use hash::buckets;
 pub use index::{ABSENT, KeyIndex, positions_in};
@@ -23,6 +26,7 @@ pub use select::{
     filter, filter_batch, pack, pick, repeat, slice, slice_batch, take, take_batch, with_default_dtype,
 };
 use shoal_core::{Batch, Column, Error, Result, Table, Value, host};
+pub use sieve::Sieve;
 
 /// Calls a helper of the host with some words and then some columns, and returns the columns that
 /// it gives.

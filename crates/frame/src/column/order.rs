@@ -15,6 +15,7 @@ use super::{ColumnExt, Groups, Kind, concat, delegate, floats, numbers, take, ti
 const SIGN: u64 = 1 << 63;
 /// A word of text has this many of its bytes, and then how many are left, plus one.
 const TEXT_BYTES: usize = 7;
+const CELLS: u64 = 1 << 14;
 const GOES_ON: u64 = TEXT_BYTES as u64 + 2;
 
 /// The direction of each key of a sort.
@@ -233,18 +234,24 @@ impl Ordering {
             }
             2 * (ties[0] + ties.len()) - 1
         };
-        // Neighbouring rows are often in one range. One comparison tells, and is easy to predict either way.
-        let (mut before, mut first_word, mut width) = (0, 0, 0);
+        // The leading bits of a word tell which few bounds it has to be compared with.
+        let (least, most) = (of_bounds.first().copied().unwrap_or(0), of_bounds.last().copied().unwrap_or(0));
+        let shift = ((most - least) / (of_rows.len() as u64 / 16).clamp(1, CELLS))
+            .checked_ilog2()
+            .map_or(0, |bits| bits + 1)
+            .min(63);
+        let cell = |word: u64| ((word.clamp(least, most) - least) >> shift) as usize;
+        let mut starts = vec![0u32; cell(most) + 2];
+        of_bounds.iter().for_each(|&bound| starts[cell(bound) + 1] += 1);
+        (1..starts.len()).for_each(|cell| starts[cell] += starts[cell - 1]);
         let place = |(row, &word): (usize, &u64)| {
-            if word.wrapping_sub(first_word) >= width {
-                before = of_bounds.partition_point(|&bound| bound < word);
-                first_word = of_bounds.get(before.wrapping_sub(1)).map_or(0, |bound| bound + 1);
-                width = of_bounds.get(before).unwrap_or(&u64::MAX) - first_word;
-                if of_bounds.get(before) == Some(&word) {
-                    return among_ties(row, before, word) as u32;
-                }
+            let (start, end) = (starts[cell(word)] as usize, starts[cell(word) + 1] as usize);
+            if start == end {
+                return 2 * start as u32;
             }
-            2 * before as u32
+            let before = start + of_bounds[start..end].partition_point(|&bound| bound < word);
+            (if of_bounds.get(before) == Some(&word) { among_ties(row, before, word) } else { 2 * before })
+                as u32
         };
         Ok(of_rows.iter().enumerate().map(place).collect())
     }

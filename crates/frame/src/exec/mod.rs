@@ -17,8 +17,10 @@ pub use divide::{BucketWork, Divide};
 pub use piles::{Piling, blank_of, cut, slices, whole};
 pub use pipeline::{Branch, Pipeline, Project, Work, push_in_slices};
 pub use program::{Layout, Program};
-pub use scatter::{DEALT_ROWS, Deliver, Route, Scatter, by_id, most_buckets};
+pub use scatter::{DEALT_ROWS, Deliver, Route, Scatter, most_buckets};
 use shoal_core::{Batch, Context, Result, Value};
+
+use crate::column::Sieve;
 
 /// The rows that a scan aims to deliver at a time: enough to hide the cost of a step, and few enough
 /// for its columns to stay in cache.
@@ -36,6 +38,9 @@ pub trait Scan: Send + Sync {
 pub trait Downstream {
     /// Evaluates one of the request's filters, on a batch of that filter's columns.
     fn keep(&self, filter: usize, batch: &Batch) -> Result<BooleanBuffer>;
+
+    /// The sieve that is this input of the task, unless it lets everything through.
+    fn sieve(&self, input: usize) -> Result<Option<Sieve>>;
 
     /// Takes a batch of the request's columns, and says whether more are wanted.
     fn push(&mut self, batch: Batch) -> Result<ControlFlow<()>>;

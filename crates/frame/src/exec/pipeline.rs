@@ -10,7 +10,7 @@ use shoal_core::{Batch, Context, Kernel, Outcome, Pile, Result, Value};
 
 use super::on_dictionary::Decoded;
 use super::{Downstream, Layout, OpenSink, Program, Scan, Sink, slices, whole};
-use crate::column::filter_batch;
+use crate::column::{Sieve, filter_batch};
 use crate::plan::{Expr, ExprKind};
 
 /// One piece of one pass. Its inputs are the broadcast tables and then, without a scan, partitions.
@@ -151,6 +151,10 @@ struct Flow<'a> {
 impl Downstream for Flow<'_> {
     fn keep(&self, filter: usize, batch: &Batch) -> Result<BooleanBuffer> {
         self.work.filters[filter].keep(batch, &self.broadcasts).map(|(keep, _)| keep)
+    }
+
+    fn sieve(&self, input: usize) -> Result<Option<Sieve>> {
+        Sieve::of(&self.broadcasts[input].columns[0])
     }
 
     fn push(&mut self, batch: Batch) -> Result<ControlFlow<()>> {

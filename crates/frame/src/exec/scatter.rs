@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::{chained, transposed};
-use shoal_core::{Column, Context, Kernel, Outcome, Part, Pile, Result, Value};
+use shoal_core::{Batch, Column, Context, Kernel, Outcome, Part, Pile, Result, Value};
 
-use super::piles::{blank, whole};
-use crate::column::{Ordering, buckets, pick, take_batch};
+use super::piles::whole;
+use crate::column::{Dealer, Ordering, buckets, concat};
 
 /// A task deals this many rows at a time, so that each column stays in the last cache.
 pub const DEALT_ROWS: usize = 1 << 19;
@@ -68,37 +68,26 @@ impl Kernel for Scatter {
         let mut piles = vec![Pile::default(); count + 1];
         for run in chained(inputs)?.runs(context.task_bytes(), DEALT_ROWS) {
             context.checkpoint()?;
-            let batch = whole(run)?;
-            let (order, starts) = by_id(&self.route.of(&pick(&batch.columns, &self.keys))?, count);
-            let order = arrow_array::UInt32Array::from(order);
-            for (pile, ends) in piles.iter_mut().zip(starts.windows(2)).filter(|(_, ends)| ends[0] < ends[1])
-            {
-                let rows = order.slice(ends[0] as usize, (ends[1] - ends[0]) as usize);
-                pile.parts.push(context.keep(take_batch(&batch, &rows)?)?);
+            let batches = run.load()?.batches;
+            let pieces = |column: usize| batches.iter().map(move |batch| &batch.columns[column]);
+            let keys = self.keys.iter().map(|&key| concat(pieces(key))).collect::<Result<Vec<_>>>()?;
+            let dealer = Dealer::new(self.route.of(&keys)?, count + 1);
+            let mut dealt =
+                Vec::from_iter(dealer.sizes.iter().map(|&rows| Batch { columns: Vec::new(), rows }));
+            for column in 0..batches[0].columns.len() {
+                dealt
+                    .iter_mut()
+                    .zip(dealer.deal(&Vec::from_iter(pieces(column)))?)
+                    .for_each(|(batch, piece)| batch.columns.extend(piece));
             }
-            piles[count].parts.push(blank(&batch)?.into());
+            for (pile, batch) in
+                piles.iter_mut().zip(dealt).filter(|(_, batch)| !batch.columns.is_empty() || batch.rows > 0)
+            {
+                pile.parts.push(context.keep(batch)?);
+            }
         }
         Ok(Value::List(piles.into_iter().map(Value::from).collect()).into())
     }
-}
-
-/// The rows in order of their ids, ties in their own order, and where each id starts, and the last ends.
-pub fn by_id(ids: &[u32], count: usize) -> (Vec<u32>, Vec<u32>) {
-    if ids.is_sorted() && 16 * count < ids.len() {
-        let starts = (0..=count as u32).map(|id| ids.partition_point(|&other| other < id) as u32);
-        return ((0..ids.len() as u32).collect(), starts.collect());
-    }
-    let mut starts = vec![0; count + 2];
-    ids.iter().for_each(|&id| starts[id as usize + 2] += 1);
-    (2..starts.len()).for_each(|id| starts[id] += starts[id - 1]);
-    let mut order = vec![0; ids.len()];
-    for (&id, row) in ids.iter().zip(0..) {
-        let next = &mut starts[id as usize + 1];
-        order[*next as usize] = row;
-        *next += 1;
-    }
-    starts.pop();
-    (order, starts)
 }
 
 /// The buckets that some [`Scatter`] tasks filled. Each starts with no rows in the dtypes of the whole.

@@ -10,7 +10,8 @@ use shoal_core::{Column, Numeric, Result};
 use super::operand::pack;
 use super::{Operand, Row, by_value, native, row};
 use crate::column::{
-    ABSENT, ColumnExt, KeyIndex, Kind, floats, positions_in, rescale, take, temporal, to_numeric, with_nulls,
+    ABSENT, ColumnExt, KeyIndex, Kind, Sieve, floats, positions_in, rescale, take, temporal, to_numeric,
+    with_nulls,
 };
 
 pub const ROWS: &[Row] = &[
@@ -19,6 +20,7 @@ pub const ROWS: &[Row] = &[
     row("clip_lower", |operands| clip(operands, "lt")),
     row("clip_upper", |operands| clip(operands, "gt")),
     row("replace", replace),
+    row("may_match", may_match),
     by_value("isin", |operands| is_in(operands, &OnceLock::new())),
 ];
 
@@ -86,6 +88,16 @@ fn replace(operands: &[Operand]) -> Result<Option<Column>> {
         &nulls.map_or_else(|| BooleanBuffer::new_unset(values.column.len()), |found| !found.inner()),
         &other,
     )
+}
+
+/// Whether each key passes a [`Sieve`].
+fn may_match(operands: &[Operand]) -> Result<Option<Column>> {
+    let [keys, sieve] = operands else { return Ok(None) };
+    let passes = Sieve::of(&sieve.column)?.map(|sieve| sieve.passes(&keys.column)).transpose()?.flatten();
+    Ok(Some(Column::plain(BooleanArray::new(
+        passes.unwrap_or_else(|| BooleanBuffer::new_set(keys.column.len())),
+        None,
+    ))))
 }
 
 /// `index` keeps the list's index between calls with the same list.

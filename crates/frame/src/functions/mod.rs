@@ -111,7 +111,7 @@ impl Function {
 
     /// Whether no value makes its kernel fail, unless it gives times.
     pub(crate) fn is_total(&self) -> bool {
-        const TOTAL: &str = "eq ne lt le gt ge and or xor invert isin isna notna neg abs add sub mul truediv \
+        const TOTAL: &str = "eq ne lt le gt ge and or xor invert isin may_match isna notna neg abs add sub mul truediv \
                              str.startswith str.endswith str.contains str.slice dt.year";
         matches!(self, Self::Named(name) if TOTAL.split(' ').any(|total| total == &**name))
     }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use shoal_core::{Result, Token, TokenMap};
 
-use super::{Expr, ExprKind, Feed, Need, Rows, Source, Stage, Step, joins};
+use super::{Expr, ExprKind, Feed, Need, Rows, Source, Stage, Step, rewrite};
 
 /// What some stages need, of themselves and of all that they read.
 #[derive(Default)]
@@ -82,10 +82,8 @@ impl Demand {
                     need.outputs.iter().chain(whole.iter().flatten()).copied().collect();
                 need = Need::all(Vec::from_iter(outputs), rows.partitions());
             } else if effort == Effort::Rewrite {
-                let stand_in = match stage.as_join().filter(|join| !join.is_optimised) {
-                    Some(join) => joins::improve(&rows, join, &need, &readers, &is_private).ok().flatten(),
-                    None => stage.stand_in(&need),
-                };
+                let stand_in =
+                    rewrite::improve((&rows, &**stage), &need, &readers, &is_private).ok().flatten();
                 // A rewrite that a dtype objects to is not made, and the plan as written reports any fault.
                 let redirected = stand_in.and_then(|to| {
                     readers.iter().map(|feed| to.redirect(feed).ok()).collect::<Option<Vec<_>>>()
@@ -130,7 +128,11 @@ impl Demand {
             let base = feed.rows.base();
             let groups = feed.groups();
             let stops_at = feed.limit.map(|limit| (limit, feed.rows.token()));
-            let alone = (stops_at, feed.purpose, (!optimize).then_some(position));
+            let is_key_filter = |part: &&Expr| part.as_key_filter().is_some();
+            let sieves = Vec::from_iter(
+                Expr::parts(feed.rows.predicates()).into_iter().filter(is_key_filter).map(Expr::token),
+            );
+            let alone = (stops_at, sieves, feed.purpose, (!optimize).then_some(position));
             let pass =
                 *known.entry((base.token(), feed.rank(), groups.clone(), alone)).or_insert_with(|| {
                     self.passes.push(Pass { base: base.clone(), feeds: Vec::new(), groups });

@@ -179,19 +179,27 @@ impl Expr {
             .unwrap_or_else(|| "<value>".into())
     }
 
+    /// The column that its values come from, as far back as stages copy them.
+    fn first_column(&self) -> Option<(&Rows, usize)> {
+        let (mut base, mut column) = self.main_column()?;
+        while let Step::Stage(stage) = base.step()
+            && let Some(earlier) = stage.origin(column).and_then(Self::main_column)
+        {
+            (base, column) = earlier;
+        }
+        Some((base, column))
+    }
+
+    /// How many values its source says that it can have.
+    pub(crate) fn span(&self) -> Option<f64> {
+        let (base, column) = self.first_column()?;
+        let Step::Scan(source) = base.step() else { return None };
+        source.distinct(column).map(|distinct| distinct.min(base.estimate()))
+    }
+
     /// A guess at how many values it can have, before any filter.
     pub(crate) fn distinct(&self) -> f64 {
-        let mut expr = self;
-        while let Some((base, column)) = expr.main_column() {
-            match base.step() {
-                Step::Stage(stage) if let Some(origin) = stage.origin(column) => expr = origin,
-                Step::Scan(source) if let Some(distinct) = source.distinct(column) => {
-                    return distinct.min(base.estimate());
-                }
-                _ => return base.estimate(),
-            }
-        }
-        1.0
+        self.span().unwrap_or_else(|| self.first_column().map_or(1.0, |(base, _)| base.estimate()))
     }
 
     /// Whether some part may be integers in one batch and floats in another.

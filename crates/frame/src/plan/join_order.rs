@@ -9,8 +9,9 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use shoal_core::{Column, Error, Lowering, Result, Token};
 
-use super::joins::Filters;
+use super::key_filters::add_key_filter;
 use super::predicates::filtered;
+use super::rewrite::Filters;
 use super::{Expr, ExprKind, Feed, Need, Rows, ScanRequest, Source, StandIn, Step};
 use crate::column::Kind;
 use crate::exec::{Collect, Scan};
@@ -221,13 +222,17 @@ impl<'a> Region<'a> {
 
     fn assemble(mut self, original: &Rows) -> Result<Tree> {
         let mut trees = (0..self.leaves.len()).map(|leaf| self.leaf(leaf)).collect::<Result<Vec<_>>>()?;
+        let shares =
+            Vec::from_iter(trees.iter().map(|leaf| leaf.estimate / leaf.rows.base().estimate().max(1.0)));
         let mut terms = std::mem::take(&mut self.terms);
         terms.retain(|term| self.only_leaf(term).is_none());
         while trees.len() > 1 {
             let pairs = (0..trees.len()).flat_map(|later| (0..later).map(move |earlier| (earlier, later)));
             let costed = pairs.filter_map(|(one, other)| {
                 let estimate = self.estimate(&trees[one], &trees[other])?;
-                Some((estimate + trees[one].estimate.min(trees[other].estimate), estimate, one, other))
+                let (first, second) = (&trees[one], &trees[other]);
+                let haste = self.haste(first, second, &shares) + self.haste(second, first, &shares);
+                Some((estimate + first.estimate.min(second.estimate) + haste, estimate, one, other))
             });
             let cheapest = costed.min_by(|one, other| one.0.total_cmp(&other.0));
             let (_, estimate, one, other) = cheapest.ok_or_else(|| Error::bug("a join has no keys"))?;
@@ -240,6 +245,26 @@ impl<'a> Region<'a> {
             trees.push(tree);
         }
         Ok(trees.remove(0))
+    }
+
+    /// A leaf that is computed, as by a group-by, costs less the fewer keys it is asked for. This is the work
+    /// that is wasted by joining it before the filters of all other leaves, which pass these `shares`, have applied.
+    fn haste(&self, leaf: &Tree, other: &Tree, shares: &[f64]) -> f64 {
+        if !leaf.leaves.is_power_of_two() || !matches!(leaf.rows.base().step(), Step::Stage(_)) {
+            return 0.0;
+        }
+        let share_of = |leaves: u32| {
+            shares
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| leaves >> at & 1 == 1)
+                .map(|share| share.1)
+                .product::<f64>()
+        };
+        let scanned =
+            self.leaves.iter().enumerate().filter(|(_, rows)| matches!(rows.base().step(), Step::Scan(_)));
+        let scanned = scanned.fold(0, |all, (at, _)| all | 1 << at);
+        leaf.rows.source_rows() * (share_of(other.leaves & scanned) - share_of(scanned))
     }
 
     /// The classes that have slots in both trees.
@@ -292,7 +317,9 @@ impl<'a> Region<'a> {
             numbers.extend(own);
             JoinSide { rows: rows.clone(), keys: std::mem::take(&mut keys[side]), columns }
         });
-        let rows = Join::inner(sides).into_rows(names, Some(original))?;
+        let mut join = Join::inner(sides);
+        add_key_filter(&mut join)?;
+        let rows = join.into_rows(names, Some(original))?;
         let slots = numbers.into_iter().zip(rows.columns()).collect();
         Ok(Tree { leaves: pair[0].leaves | pair[1].leaves, rows, slots, estimate })
     }

@@ -166,10 +166,20 @@ fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<(
     if let Step::Scan(source) = pass.base.step() {
         let groups =
             pass.groups.clone().or_else(|| feeds.iter().any(|feed| feed.keeps_partitions).then(each_alone));
+        let predicates = if optimize { demand.shared_filters(pass) } else { Vec::new() };
+        let sieve = |term: &Expr| match term.as_key_filter().map(|(key, sieve)| (key.kind(), sieve))? {
+            (&ExprKind::Column(column), sieve) => Some((column, layout.broadcasts[&sieve.token()].0)),
+            _ => None,
+        };
         let request = ScanRequest {
+            sieves: predicates
+                .iter()
+                .flat_map(|predicate| predicate.terms("and"))
+                .filter_map(sieve)
+                .collect(),
             columns: &columns,
             filters: filter_columns,
-            predicates: &if optimize { demand.shared_filters(pass) } else { Vec::new() },
+            predicates: &predicates,
             groups: groups.as_deref(),
             needs_true_row_numbers: source
                 .row_numbers()

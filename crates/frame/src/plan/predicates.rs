@@ -61,6 +61,8 @@ impl Expr {
             ("invert", _) => 1.0 - arguments[0].selectivity_within(depth).min(0.9),
             ("eq", _) => 0.1,
             ("ne" | "notna", _) => 0.9,
+            // The join that it comes from counts the same rows out.
+            ("may_match", _) => 1.0,
             ("isin", Some(ExprKind::Literal(list))) => (0.1 * list.len() as f64).min(0.5),
             ("str.contains" | "str.startswith" | "str.endswith" | "isna", _) => 0.1,
             _ => 0.4,

@@ -76,6 +76,8 @@ pub struct ScanRequest<'a> {
     pub filters: Vec<Vec<usize>>,
     /// Filters that every feed applies later. The scan may leave out rows that one would drop.
     pub predicates: &'a [&'a Expr],
+    /// Integer columns, each with the task's input that has a [sieve](crate::column::Sieve) which rows must pass.
+    pub sieves: Vec<(usize, usize)>,
     /// The partitions that each task must read, unless the source may cut the work as it likes.
     pub groups: Option<&'a [Vec<usize>]>,
     /// Row numbers must count from the top of the frame.
@@ -117,6 +119,11 @@ pub trait Stage: Send + Sync {
         None
     }
 
+    /// Itself, if a filter on outputs that have an origin may be applied to its input instead.
+    fn as_filterable(&self, _: &Need) -> Option<&dyn Filterable> {
+        None
+    }
+
     fn as_join(&self) -> Option<&Join> {
         None
     }
@@ -144,6 +151,12 @@ pub trait Stage: Send + Sync {
     fn lower(&self, need: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>>;
 }
 
+/// A stage that filters can move below.
+pub trait Filterable {
+    /// The same stage, to take the place of `original`, over the rows of its input that pass all `terms`.
+    fn filtered(&self, terms: Vec<Expr>, original: &Rows) -> Result<Rows>;
+}
+
 /// A set of rows, divided into partitions. Cloning is cheap.
 #[derive(Clone)]
 pub struct Rows(Arc<Node>);
@@ -157,6 +170,7 @@ struct Node {
     selection: Token,
     partitions: usize,
     estimate: f64,
+    source_rows: f64,
     names: Arc<[Arc<str>]>,
     rank: u32,
     /// Greater than the depth of anything that it reads.
@@ -182,6 +196,7 @@ impl Rows {
     pub fn scan(source: Arc<dyn Source>, token: Token, names: Vec<Arc<str>>, partitions: usize) -> Self {
         Self(Arc::new(Node {
             estimate: source.estimate(),
+            source_rows: source.estimate(),
             step: Step::Scan(source),
             token,
             lineage: token,
@@ -235,6 +250,7 @@ impl Rows {
             estimate: stage
                 .estimate()
                 .unwrap_or_else(|| feeds.iter().map(|feed| feed.rows.estimate()).fold(0.0, f64::max)),
+            source_rows: feeds.iter().map(|feed| feed.rows.source_rows()).fold(0.0, f64::max),
             step: Step::Stage(Arc::new(stage)),
             token,
             lineage,
@@ -284,6 +300,11 @@ impl Rows {
     /// A guess at the number of rows.
     pub fn estimate(&self) -> f64 {
         self.0.estimate
+    }
+
+    /// A guess at the rows of the largest source that it comes from.
+    pub fn source_rows(&self) -> f64 {
+        self.0.source_rows
     }
 
     /// The names of its base's columns, for `explain`.

@@ -13,7 +13,7 @@ use crate::Statistic;
 use crate::aggregate::Reduce;
 use crate::column::{Groups, Kind, Ordering, pick, slice};
 use crate::exec::{Divide, whole};
-use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage};
+use crate::plan::{Expr, Feed, Filterable, Need, Partitions, Rows, Stage, filtered};
 
 const FAN_IN: usize = 64;
 
@@ -56,7 +56,6 @@ pub fn aggregate(
     names: Vec<Arc<str>>,
 ) -> Result<Rows> {
     let (inputs, statistics): (Vec<_>, Vec<_>) = items.into_iter().unzip();
-    let settings = Token::of(&("aggregate", keys.len(), &statistics, grouping))?;
     let stage = Aggregate {
         rows: rows.clone(),
         keys: keys.len(),
@@ -64,11 +63,12 @@ pub fn aggregate(
         statistics,
         grouping,
         least_rank,
-        names: names.clone(),
+        names,
     };
-    Rows::stage(stage, settings, names, Partitions::New(1))
+    stage.into_rows(None)
 }
 
+#[derive(Clone)]
 struct Aggregate {
     rows: Rows,
     keys: usize,
@@ -79,7 +79,22 @@ struct Aggregate {
     names: Vec<Arc<str>>,
 }
 
+impl Filterable for Aggregate {
+    fn filtered(&self, terms: Vec<Expr>, original: &Rows) -> Result<Rows> {
+        let mut stage = self.clone();
+        stage.rows = filtered(&self.rows, terms, &mut stage.exprs)?;
+        stage.into_rows(Some(original))
+    }
+}
+
 impl Aggregate {
+    fn into_rows(self, original: Option<&Rows>) -> Result<Rows> {
+        let settings =
+            Token::of(&("aggregate", self.keys, &self.statistics, self.grouping, original.map(Rows::token)))?;
+        let names = self.names.clone();
+        Rows::ranked_stage(self, settings, names, Partitions::New(1), original.map(Rows::rank))
+    }
+
     fn reduce(&self, need: &Need) -> Reduce {
         let statistic = |output: &usize| self.statistics[output - self.keys].clone();
         Reduce {
@@ -130,6 +145,10 @@ impl Stage for Aggregate {
 
     fn estimate(&self) -> Option<f64> {
         Some(self.exprs[..self.keys].iter().map(Expr::distinct).product::<f64>().min(self.rows.estimate()))
+    }
+
+    fn as_filterable(&self, _: &Need) -> Option<&dyn Filterable> {
+        Some(self)
     }
 
     fn prune(&self, needed: &[usize]) -> Option<Vec<usize>> {

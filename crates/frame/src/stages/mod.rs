@@ -16,6 +16,7 @@ mod outputs;
 mod quantiles;
 mod shuffle;
 mod sort;
+mod window;
 mod zip;
 
 pub use aggregate::{Grouping, Order, aggregate};
@@ -36,6 +37,7 @@ use shoal_core::exchange::chained;
 use shoal_core::{Batch, Result, Value};
 pub use shuffle::shuffle;
 pub use sort::sort;
+pub use window::{running, windows};
 pub use zip::{Side, zip};
 
 use crate::column::pick;

@@ -9,7 +9,7 @@ use shoal_core::{Batch, Column, Context, Graph, Port, Result, Token, Value};
 use super::with_keys;
 use crate::column::{Ordering, pick, take_batch};
 use crate::exec::{BATCH_ROWS, Collect, Divide, OpenSink, Piling, Sink};
-use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage, StandIn};
+use crate::plan::{Expr, Feed, Filterable, Need, Partitions, Rows, Stage, StandIn, filtered};
 
 /// `exprs` in order of `keys`, in `count` partitions. `bounds` has the first keys of each but the first.
 pub fn sort(
@@ -20,11 +20,10 @@ pub fn sort(
     count: usize,
     names: Vec<Arc<str>>,
 ) -> Result<Rows> {
-    let settings = Token::of(&("sort", keys.iter().map(Expr::token).collect::<Vec<_>>(), &ordering, count))?;
-    let stage = Sort { rows: rows.clone(), keys, exprs, ordering, bounds, count };
-    Rows::stage(stage, settings, names, Partitions::New(count))
+    Sort { rows: rows.clone(), keys, exprs, ordering, bounds, count }.into_rows(names, None)
 }
 
+#[derive(Clone)]
 struct Sort {
     rows: Rows,
     keys: Vec<Expr>,
@@ -32,6 +31,31 @@ struct Sort {
     ordering: Ordering,
     bounds: Rows,
     count: usize,
+}
+
+impl Sort {
+    fn into_rows(self, names: Vec<Arc<str>>, original: Option<&Rows>) -> Result<Rows> {
+        let keys = Vec::from_iter(self.keys.iter().map(Expr::token));
+        let settings = Token::of(&(
+            "sort",
+            keys,
+            &self.ordering,
+            self.count,
+            self.bounds.token(),
+            original.map(Rows::token),
+        ))?;
+        let partitions = Partitions::New(self.count);
+        Rows::ranked_stage(self, settings, names, partitions, original.map(Rows::rank))
+    }
+}
+
+impl Filterable for Sort {
+    fn filtered(&self, terms: Vec<Expr>, original: &Rows) -> Result<Rows> {
+        let mut keys = [&self.keys[..], &self.exprs].concat();
+        let rows = filtered(&self.rows, terms, &mut keys)?;
+        let exprs = keys.split_off(self.keys.len());
+        Self { rows, keys, exprs, ..self.clone() }.into_rows(original.names().to_vec(), Some(original))
+    }
 }
 
 impl Stage for Sort {
@@ -45,6 +69,10 @@ impl Stage for Sort {
 
     fn origin(&self, column: usize) -> Option<&Expr> {
         self.exprs.get(column)
+    }
+
+    fn as_filterable(&self, need: &Need) -> Option<&dyn Filterable> {
+        (!need.partitions).then_some(self)
     }
 
     fn prune(&self, needed: &[usize]) -> Option<Vec<usize>> {

@@ -231,7 +231,11 @@ impl Source for ParquetSource {
         let chunk = |group: usize| {
             let (Group { file, position, rows }, (ranges, footer)) =
                 (&self.groups[group], kept[group].clone());
+            let span = |&(column, input): &(usize, usize)| {
+                self.integer_bounds(&footer, column, *position).map(|(least, most)| (input, least, most))
+            };
             Chunk {
+                spans: request.sieves.iter().filter_map(span).collect(),
                 file: footer.file.clone(),
                 file_number: *file,
                 group: *position,

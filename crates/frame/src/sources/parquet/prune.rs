@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use arrow_array::{Array, ArrayRef, UInt32Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
+use parquet::file::statistics::Statistics;
 use shoal_core::{Batch, Column, Result};
 
 use super::ParquetSource;
 use super::footer::{Footer, corrupt};
 use super::scan::Wanted;
-use crate::column::{ColumnExt, Kind, concat, floats, from_arrow, slice, take, with_nulls};
+use crate::column::{ColumnExt, Kind, concat, from_arrow, slice, take, with_nulls};
 use crate::exec::{Layout, Program};
 use crate::functions::{Operand, native};
 use crate::plan::{Expr, ExprKind};
@@ -154,20 +155,32 @@ impl ParquetSource {
         )
     }
 
-    /// How many integers lie between a column's least and greatest in the first and the last file.
-    pub(super) fn span(&self, column: usize) -> Option<f64> {
-        let (mut least, mut greatest) = (f64::MAX, f64::MIN);
-        for footer in [self.dataset.footers.first()?, self.dataset.footers.last()?] {
-            let bounds = self
-                .group_bounds(footer, column)
-                .filter(|bounds| bounds.known.as_ref().is_none_or(|known| known.null_count() == 0))?;
-            if !matches!(bounds.least.kind(), Kind::Number(numeric) if !numeric.is_float()) {
-                return None;
-            }
-            least = floats(&bounds.least).ok()?.iter().copied().fold(least, f64::min);
-            greatest = floats(&bounds.greatest).ok()?.iter().copied().fold(greatest, f64::max);
+    /// The least and greatest value in one row group, of a column that is signed integers without gaps.
+    pub(super) fn integer_bounds(&self, footer: &Footer, column: usize, group: usize) -> Option<(i64, i64)> {
+        let Wanted::Field((name, like)) = self.wanted(column) else { return None };
+        let is_signed = like.storage()?.is_signed_integer()
+            && footer.reader.schema().field_with_name(&name).ok()?.data_type().is_signed_integer();
+        match footer
+            .chunk(&name, group)?
+            .statistics()
+            .filter(|statistics| is_signed && statistics.null_count_opt() == Some(0))?
+        {
+            Statistics::Int32(own) => Some(((*own.min_opt()?).into(), (*own.max_opt()?).into())),
+            Statistics::Int64(own) => Some((*own.min_opt()?, *own.max_opt()?)),
+            _ => None,
         }
-        Some((greatest - least + 1.0).max(1.0))
+    }
+
+    /// How many integers lie between a column's least and greatest at the two ends of the files.
+    pub(super) fn span(&self, column: usize) -> Option<f64> {
+        let (mut least, mut most) = (i64::MAX, i64::MIN);
+        for footer in [self.dataset.footers.first()?, self.dataset.footers.last()?] {
+            for group in [footer.metadata().num_row_groups().checked_sub(1)?, 0] {
+                let bounds = self.integer_bounds(footer, column, group)?;
+                (least, most) = (least.min(bounds.0), most.max(bounds.1));
+            }
+        }
+        Some(most.abs_diff(least) as f64 + 1.0)
     }
 
     /// The least value of each partition's first group and the greatest of its last, if every group

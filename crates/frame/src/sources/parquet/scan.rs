@@ -40,6 +40,8 @@ pub struct Chunk {
     pub group: usize,
     pub first_row: u64,
     pub ranges: Vec<Range<usize>>,
+    /// For each sieve that its rows must pass, the task's input that has it, and their least and greatest key.
+    pub spans: Vec<(usize, i64, i64)>,
     /// Another process reads the footer again.
     #[serde(skip)]
     pub footer: Option<Footer>,
@@ -54,12 +56,21 @@ pub struct ParquetScan {
 #[typetag::serde]
 impl Scan for ParquetScan {
     fn run(&self, downstream: &mut dyn Downstream, _: &dyn Context) -> Result<u64> {
-        for chunk in &self.chunks {
+        let mut chunks = Vec::from_iter(&self.chunks);
+        for (position, chunk) in self.chunks.iter().enumerate().rev() {
+            let passes = |&(input, least, most): &_| {
+                Ok(downstream.sieve(input)?.is_none_or(|sieve| sieve.overlaps(least, most)))
+            };
+            if chunk.spans.iter().map(passes).collect::<Result<Vec<bool>>>()?.contains(&false) {
+                chunks.remove(position);
+            }
+        }
+        for chunk in &chunks {
             if self.reading.read(chunk, downstream)?.is_break() {
                 break;
             }
         }
-        if self.chunks.is_empty() {
+        if chunks.is_empty() {
             let empty = |wanted: &Wanted| match wanted {
                 Wanted::RowNumber => Ok(Column::Range(0..0)),
                 Wanted::Field((_, like)) | Wanted::ByFile(like) => slice(like, 0..0),

@@ -19,7 +19,7 @@ use self::table::{JoinTable, Keeps, Matching, Output};
 use super::each::split;
 use super::position_in;
 use crate::exec::{Collect, Piling, whole};
-use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage};
+use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage, filtered};
 
 /// Which rows a join keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +48,17 @@ pub struct JoinSide {
     pub rows: Rows,
     pub keys: Vec<Expr>,
     pub columns: Vec<Expr>,
+}
+
+impl JoinSide {
+    /// Drops the rows that fail any of `terms`.
+    pub fn filter(&mut self, terms: Vec<Expr>) -> Result<()> {
+        let mut exprs = [&self.keys[..], &self.columns].concat();
+        self.rows = filtered(&self.rows, terms, &mut exprs)?;
+        self.columns = exprs.split_off(self.keys.len());
+        self.keys = exprs;
+        Ok(())
+    }
 }
 
 /// The left columns, the right columns, each key from whichever side has it, and an indicator that is
@@ -113,6 +124,11 @@ impl Join {
 
     pub fn is_inner(&self) -> bool {
         self.keeps == Keeps::Pairs
+    }
+
+    /// Whether the rows of a side that have no match make no difference.
+    pub fn drops_unmatched(&self, side: usize) -> bool {
+        side != self.probe || matches!(self.keeps, Keeps::Pairs | Keeps::Matched)
     }
 
     /// Whether the optimiser may take it apart.

@@ -7,8 +7,8 @@ use arrow_buffer::BooleanBuffer;
 use serde::{Deserialize, Serialize};
 use shoal_core::{Batch, Column, Context, Error, Pile, Result, Role};
 
-use crate::column::{ABSENT, ColumnExt, KeyIndex, Kind, coded, take};
-use crate::exec::{BATCH_ROWS, Piling, by_id, slices};
+use crate::column::{ABSENT, ColumnExt, KeyIndex, Kind, by_id, coded, take};
+use crate::exec::{BATCH_ROWS, Piling, slices};
 
 /// A task that would give more rows than this is refused.
 const MOST_ROWS: usize = u32::MAX as usize;

@@ -3,7 +3,6 @@
 The join's other side takes 1.6 GiB. The groups take 2.2 GiB, or 1.1 GiB where the key is skewed.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -29,8 +28,7 @@ def _workload(
         import shoal
 
         # Both engines spill to the same disk.
-        os.environ["TMPDIR"] = str(scratch)
-        with shoal.config.set(settings):
+        with shoal.config.set(settings | {"temporary-directory": str(scratch)}):
             result = dask_api(lambda table: dd.read_parquet(f"{folder}/{table}.parquet"))
             result.to_parquet(scratch / "result", compression="snappy", write_index=False)
 

@@ -184,10 +184,13 @@ def test_bad_calls(uneven, query, error, message):
         evaluate(query, uneven).compute()
 
 
-def test_pairs_whose_labels_lie_in_different_partitions_are_refused():
-    eager = pd.Series([1, np.nan, 3, np.nan])
-    with pytest.raises(NotImplementedError, match="partitions"):
-        partitioned(eager, [1, 3]).combine_first(partitioned(eager, [3, 1])).compute()
+@pytest.mark.parametrize("labels", [[3, 0, 2, 1], [7, 2, 5, 0]])
+def test_pairs_whose_labels_lie_in_different_partitions(labels):
+    one, other = pd.Series([1, np.nan, 3, np.nan], [3, 0, 2, 1]), pd.Series([5, 6, 7, np.nan], labels)
+    lazy = partitioned(one, [1, 3]), partitioned(other, [3, 1])
+    assert_same(lazy[0].combine_first(lazy[1]).compute(), one.combine_first(other))
+    assert_same(lazy[0].align(lazy[1])[1].compute(), one.align(other)[1])
+    assert_same(dd.concat(lazy, axis=1).compute(), pd.concat([one, other], axis=1))
 
 
 def test_current_divisions(sales):

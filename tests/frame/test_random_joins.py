@@ -68,12 +68,15 @@ def test_semi_and_cross_merge(case):
 def test_merge_on_the_index(case):
     left, right, keys = two_frames(case)
     on = case.pick([f"left_on={keys}, right_index=True", "left_index=True, right_index=True"])
-    case.table("a", indexed(left, keys) if "left_index" in on else left)
-    case.table("b", indexed(right, keys))
+    # The decimal files lose nullable dtypes, and pandas misses matches between levels of unlike dtypes.
+    sources = ("from_pandas", "from_delayed", "parquet")
+    case.table("a", indexed(left, keys) if "left_index" in on else left, sources)
+    case.table("b", indexed(right, keys), sources)
     for how in case.rng.sample(HOWS, 1 if case.large else 2):
         # With several key columns, pandas gives a row from the right alone the last label of the left.
         labels = "left_index" in on or len(keys) == 1 or how in ("inner", "left")
-        case.check(f"a.merge(b, {on}, how={how!r})", view=ordered_by(["id_x", "id_y"], labels))
+        view = ordered_by(["id_x", "id_y"], labels)
+        case.check(f"a.merge(b, {on}, how={how!r})", view=view)
 
 
 class Graph:

@@ -109,4 +109,5 @@ def test_operands_align_by_label(case):
     # pandas refuses a mask that lacks some of the labels.
     uses += [] if relation == "overlapping" else ["a[b.n > 2]", "a.x.where(b.n > 2)"]
     for text in case.rng.sample(uses, 2 if case.large else 4):
-        case.check(text)
+        # pandas infers a frequency for some unions.
+        case.check(text, view=lambda result: result.set_axis(pd.Index(result.index.to_numpy(), name="row")))

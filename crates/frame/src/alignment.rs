@@ -14,8 +14,10 @@ use crate::{Frame, JoinKind, Ordering};
 pub enum Alignment {
     /// The first frame's.
     Left,
-    /// Those of all.
+    /// Those of all, sorted if they differ.
     Outer,
+    /// Those of all, as they first appear.
+    Union,
 }
 
 impl Frame {
@@ -45,6 +47,8 @@ impl Frame {
         // Labels that only some frames have are sorted through the whole result, and not within each partition.
         let meets_in_partitions = |other: &Self| {
             other.partitions() == first.partitions()
+                && (alignment != Alignment::Union
+                    || other.rows.is_picked_like(&first.rows) && first.partitions() > 1)
                 && (are_divided_alike
                     || other.rows.is_cut_like(&first.rows)
                         && (alignment == Alignment::Left || other.rows.is_picked_like(&first.rows)))
@@ -68,7 +72,7 @@ impl Frame {
             |other: &Self| other.index.iter().map(Expr::token).eq(first.index.iter().map(Expr::token));
         let has_first_rows = |other: &Self| match alignment {
             Alignment::Left => first.rows.ancestry().any(|rows| rows.token() == other.rows.token()),
-            Alignment::Outer => first.rows.token() == other.rows.token(),
+            _ => first.rows.token() == other.rows.token(),
         };
         let moved = |other: &Self| {
             (same_index(other) && has_first_rows(other))
@@ -114,6 +118,11 @@ impl Frame {
         Ok(Self { rows, index, columns, names })
     }
 
+    /// Whether both come from the same partitions, so that a label of both is in the same one of each.
+    pub fn is_cut_like(&self, other: &Self) -> bool {
+        self.rows.is_cut_like(&other.rows)
+    }
+
     /// The same rows, which are known to be those of `other` or some of them, partition by partition.
     pub fn cut_like(&self, other: &Self) -> Result<Self> {
         if self.partitions() != other.partitions() {
@@ -136,7 +145,7 @@ impl Frame {
             let width = left.columns.len() + right.columns.len();
             let (left, right, kind) = match alignment {
                 Alignment::Left => (left, right, JoinKind::Left),
-                Alignment::Outer => (left.with_places()?, right.with_places()?, JoinKind::Outer),
+                _ => (left.with_places()?, right.with_places()?, JoinKind::Outer),
             };
             let mut joined = left.join(&right, left.index.clone(), right.index.clone(), kind)?;
             joined.index = joined.columns.split_off(left.columns.len() + right.columns.len());
@@ -145,10 +154,11 @@ impl Frame {
             if alignment == Alignment::Left {
                 return Ok(joined);
             }
-            let mut keys = joined.index.clone();
+            let sorted_by = if alignment == Alignment::Outer { joined.index.len() } else { 0 };
+            let mut keys = joined.index[..sorted_by].to_vec();
             for place in [width + 1, left.columns.len() - 1] {
                 joined.names.remove(place);
-                keys.insert(left.index.len(), joined.columns.remove(place));
+                keys.insert(sorted_by, joined.columns.remove(place));
             }
             joined.sort(keys.clone(), Ordering::ascending(keys.len()), left.partitions(), None)
         };

@@ -182,8 +182,19 @@ impl Frame {
     }
 
     #[staticmethod]
-    fn align(operands: Vec<PyRef<'_, Self>>, outer: bool, are_divided_alike: bool) -> Result<Vec<Self>> {
-        let alignment = if outer { Alignment::Outer } else { Alignment::Left };
+    fn align(
+        operands: Vec<PyRef<'_, Self>>,
+        outer: bool,
+        are_divided_alike: bool,
+        sort: bool,
+    ) -> Result<Vec<Self>> {
+        let alignment = if !outer {
+            Alignment::Left
+        } else if sort {
+            Alignment::Outer
+        } else {
+            Alignment::Union
+        };
         Ok(frame::Frame::align(&frames(&operands), alignment, are_divided_alike)?
             .into_iter()
             .map(Self)
@@ -347,6 +358,10 @@ impl Frame {
             _ => return Err(Error::bug("an unknown running total").into()),
         };
         Ok(Self(self.0.running(running, &exprs(keys), &exprs(columns))?))
+    }
+
+    fn is_cut_like(&self, other: &Self) -> bool {
+        self.0.is_cut_like(&other.0)
     }
 
     fn cut_like(&self, other: &Self) -> Result<Self> {

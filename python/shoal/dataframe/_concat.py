@@ -55,6 +55,8 @@ def concat(
 
 def _side_by_side(inputs: list[Any], labels: pd.Index, join: str, sort: bool) -> Any:
     refuse(sort=(sort, False))
+    # pandas sorts the labels only if they are times.
+    are_times = all(isinstance(frame._meta.index, pd.DatetimeIndex) for frame in inputs)
     # A marker on each input shows which rows it has, once they are lined up.
     markers = [frame._as_series(literal(1.0), None) for frame in inputs] if join == "inner" else []
     if markers:
@@ -62,7 +64,7 @@ def _side_by_side(inputs: list[Any], labels: pd.Index, join: str, sort: bool) ->
         for marker in others:
             first = first[marker.notna()]
         inputs = [first, *inputs[1:]]
-    inputs = aligned(inputs, outer=not markers)
+    inputs = aligned(inputs, outer=not markers, sort=are_times)
     return inputs[0]._as_frame([column for frame in inputs for column in frame._frame.columns], labels)
 
 

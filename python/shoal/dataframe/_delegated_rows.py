@@ -19,6 +19,7 @@ from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, refuse
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
 from shoal.dataframe._layout import Pandas
+from shoal.dataframe._pairs import paired
 from shoal.dataframe._user_functions import map_partitions
 
 _ROWS, _COLUMNS = (0, "index"), (1, "columns")
@@ -116,23 +117,9 @@ def add_method(owner: type, name: str, doc: str, method: Callable[..., Any]) -> 
     setattr(owner, name, method)
 
 
-def _ignoring_last(function: Callable[..., Pandas], *parts: Pandas) -> Pandas:
-    return function(*parts[:-1])
-
-
-def _paired(source: Any, other: Any) -> tuple[Any, Any]:
-    """`other`, and an operand that raises unless equal labels of the two lie in the same partitions."""
-    if not isinstance(other := as_lazy(other), Collection):
-        raise TypeError(f"expected a DataFrame or a Series, not a {type(other).__name__}")
-    return other, aligned([source.index, other.index], outer=True)[0]
-
-
-def _map_pair(source: Any, name: str, function: Callable[..., Pandas], other: Any) -> Any:
-    other, check = _paired(source, other)
-    is_divided_alike = source._layout.divisions == other._layout.divisions
-    return source._map(
-        name, partial(_ignoring_last, function), other, check, keeps_divisions=is_divided_alike
-    )
+def _map_pair(source: Any, name: str, function: Callable[..., Pandas], other: Any, sorts: bool = True) -> Any:
+    source, other = paired(source, other, sorts)
+    return source._map(name, function, other, keeps_divisions=True)
 
 
 def _call(method: str, options: dict[str, Any], part: Pandas, *others: Pandas) -> Pandas:
@@ -165,8 +152,7 @@ class RowMethods:
         options |= {"func": func, "fill_value": fill_value}
         if self.ndim == 1 and pd.api.types.is_scalar(other):
             return map_partitions(partial(_call, "combine", options), self, other, token="combine")
-        combine = partial(_ignoring_last, partial(_call, "combine", options))
-        return map_partitions(combine, self, *_paired(self, other), token="combine")
+        return map_partitions(partial(_call, "combine", options), *paired(self, other), token="combine")
 
     def align(self: Any, other: Any, join: str = "outer", axis: Any = None, fill_value: Any = None) -> Any:
         """Both objects, with the same labels."""
@@ -180,7 +166,8 @@ class RowMethods:
             return tuple(side._map("align", reindex, keeps_divisions=True) for side in (self, other))
         refuse(axis=(axis if axis in _COLUMNS else None, None))
         return tuple(
-            _map_pair(self, "align", partial(_aligned_side, side, options), other) for side in (0, 1)
+            _map_pair(self, "align", partial(_aligned_side, side, options), other, join == "outer")
+            for side in (0, 1)
         )
 
     def to_timestamp(self: Any, freq: Any = None, how: str = "start") -> Any:

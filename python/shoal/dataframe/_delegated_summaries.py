@@ -14,7 +14,7 @@ import pandas as pd
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._elementwise import elementwise
-from shoal.dataframe._exchange import check_shuffle_method
+from shoal.dataframe._exchange import check_shuffle_method, splits_out
 from shoal.dataframe._layout import Layout, Pandas
 from shoal.dataframe._results import Calls, Operand, Reduced, Results, gathered
 from shoal.dataframe._scalar import Scalar
@@ -140,7 +140,7 @@ def _side_by_side(labels: pd.Index, *columns: pd.Series) -> pd.DataFrame:
 
 
 class Summaries:
-    """No answer here depends on `split_every` or `split_out`."""
+    """No answer here depends on `split_every`."""
 
     def _extreme(self: Any, which: str, axis: Any, skipna: bool, numeric_only: bool) -> Any:
         if self.ndim == 2 and axis in _COLUMNS:
@@ -229,6 +229,7 @@ class SeriesSummaries(Summaries):
         counts = self._frame.value_counts(dropna, "first-seen")
         return wrap(counts, Layout("series", None, "count", (self.name,)))._in_one_partition()
 
+    @splits_out
     def unique(self, split_every: Any = None, split_out: Any = True, shuffle_method: Any = None) -> Any:
         """A Series of the distinct values, in the order in which they first occur."""
         check_shuffle_method(shuffle_method)

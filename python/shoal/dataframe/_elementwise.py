@@ -23,7 +23,7 @@ ABSENT: Any = object()
 """What an operand has for a column that it does not name."""
 
 
-def aligned(collections: Sequence[Collection], outer: bool) -> list[Any]:
+def aligned(collections: Sequence[Collection], outer: bool, sort: bool = True) -> list[Any]:
     """The collections over one set of rows: those of the first, or with `outer` those of any."""
     if len(collections) == 1:
         return list(collections)
@@ -31,8 +31,10 @@ def aligned(collections: Sequence[Collection], outer: bool) -> list[Any]:
     is_looked_up = not outer and all(other.npartitions == 1 for other in collections[1:])
     if all(divisions) and not is_looked_up and any(own != divisions[0] for own in divisions):
         collections = _divided_alike(collections)
-    frames = Frame.align([collection._frame for collection in collections], outer, all(divisions))
+    frames = Frame.align([collection._frame for collection in collections], outer, all(divisions), sort)
     rows = collections[0]._layout
+    if outer and not sort and frames[0].token != collections[0]._frame.token:
+        rows = rows._replace(divisions=None)
     if outer and any(other._layout.known_index is not rows.known_index for other in collections):
         is_same = all(_have_same_labels(rows.known_index, other._layout.known_index) for other in collections)
         rows = rows if is_same else rows.with_fewer_rows()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+import functools
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from shoal._executor import get_executor
 from shoal.base import Lazy
 from shoal.dataframe._core import Collection
 
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 _SHUFFLE_METHODS = (None, "tasks", "disk", "p2p")
 
 
@@ -20,6 +23,18 @@ def check_shuffle_method(shuffle_method: object) -> None:
     """Each of Dask's names stands for the engine's one exchange."""
     if shuffle_method not in _SHUFFLE_METHODS:
         raise ValueError(f"shuffle_method must be one of {_SHUFFLE_METHODS}, not {shuffle_method!r}")
+
+
+def splits_out(method: _Method) -> _Method:
+    """Makes a method give its rows in `split_out` partitions, if that is a number."""
+    signature = inspect.signature(method)
+
+    @functools.wraps(method)
+    def split(*args: Any, **kwargs: Any) -> Any:
+        result, count = method(*args, **kwargs), signature.bind(*args, **kwargs).arguments.get("split_out")
+        return result if count is None or count is True else result.repartition(npartitions=count or 1)
+
+    return cast(_Method, split)
 
 
 def partition_count(npartitions: Any, source: Collection) -> int:

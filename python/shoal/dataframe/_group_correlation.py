@@ -19,7 +19,7 @@ from shoal.dataframe._correlation import (
     pairs_of,
     with_partner,
 )
-from shoal.dataframe._exchange import check_shuffle_method, with_columns
+from shoal.dataframe._exchange import check_shuffle_method, splits_out, with_columns
 from shoal.dataframe._group_functions import Keys
 from shoal.dataframe._group_tables import grouped, one_row_per_label, with_key_index
 from shoal.dataframe._layout import Layout
@@ -87,6 +87,7 @@ class SeriesGroupCorrelation:
 
 
 class FrameGroupCorrelation:
+    @splits_out
     def cov(
         self,
         ddof: int = 1,
@@ -101,6 +102,7 @@ class FrameGroupCorrelation:
         check_shuffle_method(shuffle_method)
         return _matrices(self, Measure(min_periods, ddof), numeric_only)
 
+    @splits_out
     def corr(
         self,
         split_every: Any = None,

@@ -9,7 +9,7 @@ import pandas as pd
 from shoal._engine import Expr
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import refuse, wrap
-from shoal.dataframe._exchange import with_columns
+from shoal.dataframe._exchange import splits_out, with_columns
 from shoal.dataframe._group_tables import grouped
 from shoal.dataframe._statistics import Statistic
 
@@ -24,10 +24,12 @@ def _ends(groupby: Any, n: int, is_head: bool) -> Any:
 
 
 class GroupRows:
+    @splits_out
     def head(self, n: int = 5, split_every: Any = None, split_out: Any = None) -> Any:
         """The first `n` rows of each group, in their order and partitions. Unlike a frame's, it is lazy."""
         return _ends(self, n, is_head=True)
 
+    @splits_out
     def tail(self, n: int = 5, split_every: Any = None, split_out: Any = None) -> Any:
         """The last `n` rows of each group, in their order and partitions. Unlike a frame's, it is lazy."""
         return _ends(self, n, is_head=False)

@@ -16,7 +16,7 @@ from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
-from shoal.dataframe._exchange import check_shuffle_method
+from shoal.dataframe._exchange import check_shuffle_method, splits_out
 from shoal.dataframe._frame import DataFrame
 from shoal.dataframe._group_correlation import FrameGroupCorrelation, SeriesGroupCorrelation
 from shoal.dataframe._group_functions import Keys, Method, applied, for_each_group, for_each_row, transformed
@@ -72,7 +72,7 @@ def _numbers(values: Any) -> Any:
 
 
 class GroupBy(GroupRows, GroupWindows, Lazy):
-    """Rows divided by keys. No answer depends on `split_out`, and only an Aggregation's on `split_every`."""
+    """Rows divided by keys. No answer but an Aggregation's depends on `split_every`."""
 
     def __init__(self, whole: Any, values: Any, keys: Keys, is_selection: bool = False) -> None:
         self._whole, self._values, self._keys, self._is_selection = whole, values, keys, is_selection
@@ -220,6 +220,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
             self._whole, values, self._keys, is_selection=True
         )
 
+    @splits_out
     def sum(
         self,
         numeric_only: bool = False,
@@ -232,6 +233,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         check_shuffle_method(shuffle_method)
         return self._reduce(Statistic("sum", min_count=min_count or 0), numeric_only)
 
+    @splits_out
     def prod(
         self,
         numeric_only: bool = False,
@@ -246,6 +248,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
 
     @staticmethod
     def _plain(name: str, doc: str) -> Callable[..., Any]:
+        @splits_out
         def method(
             self: GroupBy,
             numeric_only: bool = False,
@@ -264,6 +267,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
 
     @staticmethod
     def _spread(name: str, doc: str) -> Callable[..., Any]:
+        @splits_out
         def method(
             self: GroupBy,
             ddof: float = 1,
@@ -305,6 +309,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         )
         return self._with_keys_placed(one_row_per_label(wide, fractions, Layout(*values._layout[:3])))
 
+    @splits_out
     def nunique(
         self,
         dropna: bool = True,
@@ -316,6 +321,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         check_shuffle_method(shuffle_method)
         return self._reduce(Statistic("nunique", float(not dropna)))
 
+    @splits_out
     def size(self, split_every: Any = None, split_out: Any = None, shuffle_method: str | None = None) -> Any:
         """Each group's number of rows."""
         check_shuffle_method(shuffle_method)
@@ -352,6 +358,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
             self._requests([statistic for _, statistic in statistics]), Layout("frame", labels), split_every
         )
 
+    @splits_out
     def aggregate(
         self,
         arg: Any = None,
@@ -473,6 +480,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
 
     @staticmethod
     def _label_of_extreme(name: str, doc: str) -> Callable[..., Any]:
+        @splits_out
         def method(
             self: GroupBy,
             split_every: Any = None,
@@ -517,12 +525,14 @@ class SeriesGroupBy(SeriesGroupCorrelation, GroupBy):
             raise TypeError("a Series has no columns to name in a dict; pass keywords or a list")
         return self._several([(name, _statistic(how)[1]) for name, how in named.items()], split_every)
 
+    @splits_out
     def unique(
         self, split_every: Any = None, split_out: Any = None, shuffle_method: str | None = None
     ) -> Any:
         """For each group, an array of its distinct values in the order in which they first occur."""
         return self.aggregate("unique", shuffle_method=shuffle_method)
 
+    @splits_out
     def value_counts(
         self,
         dropna: bool = True,

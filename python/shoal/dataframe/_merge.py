@@ -129,6 +129,9 @@ def merge(
     sides = _sides(left, right, how, on, left_on, right_on, left_index, right_index)
     for side in sides or ():
         settle_keys(side.source._frame, side.keys)
+    if sides and len(sides[0].keys) == len(sides[1].keys) and (known := _with_known_categories(*sides)):
+        left, right = known
+        sides = _sides(left, right, how, on, left_on, right_on, left_index, right_index)
     is_semi = how == "leftsemi"
     if is_semi:
         refuse(indicator=(indicator, False))
@@ -180,6 +183,32 @@ def _sides(
     first = _Side.on_index(left) if left_index else _Side.on(left, left_on)
     second = _Side.on_index(right) if right_index else _Side.on(right, right_on)
     return (first, second) if first.keys and second.keys else None
+
+
+def _with_known_categories(left: _Side, right: _Side) -> list[Any] | None:
+    """Categorical keys stay so only if both have the same categories, so unknown ones are computed now."""
+    pairs = [
+        pair
+        for pair in zip(left.keys, right.keys, strict=True)
+        if all(key.kind == "category" for key in pair)
+    ]
+    if all(len(dtype_of(key).categories) for pair in pairs for key in pair):
+        return None
+    sources = []
+    for side, keys in zip((left, right), zip(*pairs, strict=True), strict=True):
+        source = side.source
+        known = {
+            source._as_series(key, None)._frame.token: source._as_series(key, None).cat.as_known()._expr
+            for key in keys
+        }
+        index, columns = (
+            [known.get(source._as_series(expr, None)._frame.token, expr) for expr in exprs]
+            for exprs in (source._frame.index, source._frame.columns)
+        )
+        sources.append(
+            wrap(source._frame.with_index(index).select(source._frame.names, columns), source._layout)
+        )
+    return sources
 
 
 def _is_plain(left: _Side, right: _Side, suffixes: Sequence[str | None]) -> bool:

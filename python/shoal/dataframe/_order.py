@@ -18,6 +18,7 @@ from shoal.dataframe._exchange import (
     listed,
     partition_count,
     settle_keys,
+    splits_out,
 )
 from shoal.dataframe._layout import Pandas
 from shoal.dataframe._set_index import SortedByIndex, divided_at, presorted, with_index
@@ -74,7 +75,7 @@ class _Extremes:
         return source._map(self.method, self)
 
 
-def _without_repeats(source: Any, positions: list[int], keep: Any, split_out: Any, ignore_index: bool) -> Any:
+def _without_repeats(source: Any, positions: list[int], keep: Any, ignore_index: bool) -> Any:
     """One row of each group, put back in its place."""
     if keep not in ("first", "last", False):
         raise ValueError(f"keep must be 'first', 'last' or False, not {keep!r}")
@@ -95,8 +96,6 @@ def _without_repeats(source: Any, positions: list[int], keep: Any, split_out: An
     if keep is False:
         rows = rows.filter(Expr.call("eq", [sizes, literal(1)]))
     result = wrap(rows.back_in_place(places, source.npartitions), layout)
-    if split_out is not True and split_out is not None:
-        result = result.repartition(npartitions=split_out or 1)
     return result.reset_index(drop=True) if ignore_index else result
 
 
@@ -154,6 +153,7 @@ class SeriesOrder(_Order):
         """The `n` least values, the least first."""
         return _Extremes("nsmallest", {"n": n, "keep": keep}).of(self, self._frame.columns)
 
+    @splits_out
     def drop_duplicates(
         self,
         ignore_index: bool = False,
@@ -164,7 +164,7 @@ class SeriesOrder(_Order):
     ) -> Any:
         """The values without repeats, in their order, in `split_out` partitions if that is a number."""
         check_shuffle_method(shuffle_method)
-        return _without_repeats(self, [0], keep, split_out, ignore_index)
+        return _without_repeats(self, [0], keep, ignore_index)
 
 
 class FrameOrder(_Order):
@@ -260,6 +260,7 @@ class FrameOrder(_Order):
         """The `n` rows with the least values in `columns`, the least first."""
         return self._extremes("nsmallest", n, columns, keep)
 
+    @splits_out
     def drop_duplicates(
         self: Any,
         subset: Any = None,
@@ -276,4 +277,4 @@ class FrameOrder(_Order):
         positions = list(range(len(self.columns))) if subset is None else self._positions(listed(subset))
         if not positions:
             raise ValueError("there are no columns to compare rows by")
-        return _without_repeats(self, positions, keep, split_out, ignore_index)
+        return _without_repeats(self, positions, keep, ignore_index)

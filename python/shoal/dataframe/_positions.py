@@ -17,5 +17,5 @@ def with_row_numbers(frame: Frame) -> Frame:
 def beside(frame: Frame, other: Frame) -> Frame:
     """The frame's columns, and then those of the row of `other` at the same position."""
     rows, table = with_row_numbers(frame), other.numbered()
-    rows, found = Frame.align([rows, rows.look_up(rows.columns[-1:], table, table.index)], False, True)
+    rows, found = Frame.align([rows, rows.look_up(rows.columns[-1:], table, table.index)], False, True, False)
     return with_columns(rows, rows.columns[:-1] + found.columns)

@@ -18,6 +18,7 @@ from shoal.dataframe._delegated_labels import SeriesLabels
 from shoal.dataframe._delegated_rows import SeriesRowMethods
 from shoal.dataframe._delegated_summaries import SeriesSummaries
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
+from shoal.dataframe._exchange import splits_out
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._operators import Operators
 from shoal.dataframe._order import SeriesOrder
@@ -168,6 +169,7 @@ class Series(
             source, Series, lambda: wrap(source._with_native_numbers()._frame.describe(quantiles), layout)
         )
 
+    @splits_out
     def value_counts(
         self,
         sort: bool | None = True,

@@ -11,7 +11,8 @@ use shoal_core::{Column, Numeric, Result, Role, Value};
 
 use super::integers;
 use crate::column::{
-    ColumnExt, Groups, Kind, count_numbers, delegate, floats, numbers, take, temporal, ticks, to_numeric,
+    ColumnExt, Groups, Kind, count_numbers, delegate, floats, numbers, span, take, temporal, ticks,
+    to_numeric,
 };
 
 const LANES: usize = 16;
@@ -239,6 +240,13 @@ pub fn extreme<const MAX: bool>(column: &Column, groups: &Groups) -> Result<Colu
         let best = fold_lanes(&values, worst, better).into_iter().fold(worst, better);
         let is_real = best != worst || values.contains(&worst);
         return Ok(Column::plain(Float64Array::from(vec![if is_real { best } else { f64::NAN }])));
+    }
+    if let (kind @ (Kind::Timestamp(..) | Kind::Duration(_)), true) = (column.kind(), groups.is_whole())
+        && !column.is_empty()
+        && column.validity()?.is_none()
+    {
+        let (least, most) = span(ticks(column)?.values());
+        return temporal(&Int64Array::from(vec![if MAX { most } else { least }]), &kind);
     }
     match extreme_rows::<MAX>(column, groups)? {
         Some(rows) => take(column, &rows),

@@ -137,8 +137,12 @@ impl Digits {
 /// The least and the greatest of some integers.
 #[multiversion(targets("x86_64+avx2"))]
 pub fn span(keys: &[i64]) -> (i64, i64) {
-    let first = keys.first().copied().unwrap_or(0);
-    keys.iter().fold((first, first), |(least, most), &key| (key.min(least), key.max(most)))
+    let mut least = keys.first().copied().unwrap_or(0);
+    let mut most = least;
+    for &key in keys {
+        (least, most) = (key.min(least), key.max(most));
+    }
+    (least, most)
 }
 
 impl Groups {
@@ -239,7 +243,7 @@ impl Groups {
 
     /// Whether there are many rows, in few groups.
     pub fn are_large(&self) -> bool {
-        self.ids.len() >= 4096.max(64 * self.count)
+        self.ids.len() >= 4096.max(16 * self.count)
     }
 
     fn of_column(key: &Column) -> Result<Self> {

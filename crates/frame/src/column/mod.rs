@@ -17,7 +17,7 @@ pub use arrow::{from_arrow, to_arrow};
 pub use cast::{floats, numbers, rescale, temporal, ticks, to_numeric};
 pub use concat::{concat, concat_batches, join_columns};
 pub use deal::{Dealer, by_id};
-pub use groups::Groups;
+pub use groups::{Groups, span};
 pub use hash::buckets;
 pub use index::{ABSENT, KeyIndex, positions_in};
 pub use kind::{ColumnExt, Kind, coded, count_numbers, with_nulls};

@@ -202,7 +202,17 @@ fn floor(values: &Operand, step_in: impl Fn(TimeUnit) -> Option<i64>) -> Result<
     let per_second = per_second(unit);
     let floored = match step == DAY * per_second {
         true => map_parts(&wall, unit, |seconds, _| (seconds.div_euclid(DAY) * DAY).wrapping_mul(per_second)),
-        false => wall.unary(|tick| tick.wrapping_sub(tick.rem_euclid(step))),
+        false => {
+            // Neighbouring rows are mostly in one step, which saves the division.
+            let mut start = 0;
+            let floor = |&tick: &i64| {
+                if tick.wrapping_sub(start) as u64 >= step as u64 {
+                    start = tick.wrapping_sub(tick.rem_euclid(step));
+                }
+                start
+            };
+            Int64Array::new(wall.values().iter().map(floor).collect(), wall.nulls().cloned())
+        }
     };
     from_wall(&floored, unit, zone)
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
 use shoal_core::{Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
 
-use super::{Expr, ExprKind, Feed, Need, Partitions, Rows, Stage, Step};
+use super::{Expr, ExprKind, Feed, Need, Partitions, Rows, Stage};
 use crate::column::{Kind, Sieve};
 use crate::exec::Collect;
 use crate::stages::Join;
@@ -22,12 +22,14 @@ pub fn add_key_filter(join: &mut Join) -> Result<bool> {
     let mut best: Option<(f64, usize, usize, f64)> = None;
     for target in [join.probe, 1 - join.probe].into_iter().filter(|&side| join.drops_unmatched(side)) {
         let (own, other) = (&join.sides[target], &join.sides[1 - target]);
-        let is_planned = matches!(own.rows.base().step(), Step::Stage(stage) if stage.as_join().is_some_and(|join| join.is_optimised));
         for (position, (key, source)) in own.keys.iter().zip(&other.keys).enumerate() {
             let domain = key.span().unwrap_or_else(|| key.distinct().min(source.distinct()));
-            let share = other.rows.estimate() / domain;
+            // Its keys may repeat, and then a filter that few rows pass is the better sign.
+            let rows = other.rows.estimate();
+            let share =
+                rows / if rows < domain / 2.0 { domain.max(other.rows.source_rows()) } else { domain };
             let is_integer = matches!(key.dtype()?, Kind::Number(numeric) if !numeric.is_float());
-            let can_move = is_integer && !is_planned && !key.is_scalar() && key.is_total();
+            let can_move = is_integer && !key.is_scalar() && key.is_total();
             if can_move
                 && own.rows.source_rows() > LEAST_ROWS
                 && share < best.map_or(LARGEST_SHARE, |best| best.0)

@@ -75,11 +75,7 @@ pub fn improve(
         return Ok(Some(stand_in));
     }
     if let Some(join) = stage.as_join() {
-        return if join.is_optimised {
-            Ok(None)
-        } else {
-            improve_join(rows, join, need, Filters::of(rows, readers)?, is_private)
-        };
+        return improve_join(rows, join, need, Filters::of(rows, readers)?, is_private);
     }
     let Some(filterable) = stage.as_filterable(need) else { return Ok(None) };
     let mut filters = Filters::of(rows, readers)?;
@@ -103,9 +99,7 @@ fn improve_join(
         return Ok(Some(stand_in));
     }
     // Partitions that are split evenly would be cut at other rows.
-    if need.partitions && rows.partitions() != join.sides[join.probe].rows.partitions() {
-        return Ok(None);
-    }
+    let is_split = need.partitions && rows.partitions() != join.sides[join.probe].rows.partitions();
     // A dropped row without a match would have turned integers into floats.
     let widens = |&output: &usize| {
         let kind = join.source(output).map(|(_, expr)| expr.dtype());
@@ -113,16 +107,15 @@ fn improve_join(
             && !matches!(kind, Some(Ok(Kind::Text | Kind::Timestamp(..) | Kind::Number(Numeric::F64))))
     };
     let (mut better, mut is_changed) = (join.clone(), false);
-    for side in [0, 1]
-        .into_iter()
-        .filter(|&side| join.is_inner() || side == join.probe && !need.outputs.iter().any(widens))
-    {
+    let takes_filters =
+        |&side: &usize| join.is_inner() || side == join.probe && !need.outputs.iter().any(widens);
+    for side in [0, 1].into_iter().filter(takes_filters).filter(|_| !is_split) {
         let terms = filters
             .take(|output| join.source(output).filter(|source| source.0 == side).map(|source| source.1))?;
         is_changed |= !terms.is_empty();
         better.sides[side].filter(terms)?;
     }
-    if !(add_key_filter(&mut better)? || is_changed) {
+    if !(!join.is_optimised && add_key_filter(&mut better)? || is_changed) {
         return Ok(None);
     }
     filters.over(better.into_rows(rows.names().to_vec(), Some(rows))?, need).map(Some)

@@ -106,7 +106,7 @@ impl Kernel for Zipping {
         if let Some(zipped) = side_by_side(sides, levels, context)? {
             return Ok(zipped.into());
         }
-        let how = if self.alignment == Some(Alignment::Outer) { "outer" } else { "left" };
+        let how = if self.alignment == Some(Alignment::Left) { "left" } else { "outer" };
         let words = [how.into(), Value::Integer(levels as i64)];
         host::get()?.delegate("align", words.into_iter().chain(inputs).collect()).map(Outcome::One)
     }

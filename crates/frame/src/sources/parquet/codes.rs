@@ -1,4 +1,4 @@
-//! Reads a chunk of numbers as its dictionary and codes.
+//! Reads a chunk of numbers or text as its dictionary and codes.
 //!
 //! Arrow's reader looks every code up. Left coded, a column is converted and compared once for each distinct
 //! value, and only the rows that pass the filters are looked up. Anything unusual is left to Arrow's reader.
@@ -7,7 +7,8 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, UInt32Array, make_array};
+use arrow_array::builder::LargeBinaryBuilder;
+use arrow_array::{ArrayRef, LargeStringArray, UInt32Array, make_array};
 use arrow_buffer::Buffer;
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
@@ -21,7 +22,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use shoal_core::{Column, Role};
 
 use super::footer::is_all_coded;
-use crate::column::{ColumnExt, coded, from_arrow};
+use crate::column::{ColumnExt, Kind, coded, from_arrow};
 
 /// A longer chunk is read a batch at a time.
 const MOST_ROWS: usize = 1 << 21;
@@ -34,14 +35,15 @@ pub fn read_coded(
     like: &Column,
 ) -> Option<Column> {
     let width = match chunk.column_type() {
-        Type::INT32 | Type::FLOAT => 4,
-        Type::INT64 | Type::DOUBLE => 8,
+        Type::INT32 | Type::FLOAT => Some(4),
+        Type::INT64 | Type::DOUBLE => Some(8),
+        Type::BYTE_ARRAY if like.kind() == Kind::Text && matches!(decoded, DataType::Dictionary(..)) => None,
         _ => return None,
     };
     let (rows, may_be_null) =
         (usize::try_from(chunk.num_values()).ok()?, chunk.column_descr().max_def_level() > 0);
     let has_no_nulls = !may_be_null || chunk.statistics()?.null_count_opt() == Some(0);
-    let is_plain = matches!(like, Column::Plain(_)) && decoded.primitive_width() == Some(width);
+    let is_plain = matches!(like, Column::Plain(_)) && decoded.primitive_width() == width;
     if !(is_plain && has_no_nulls && rows <= MOST_ROWS && is_all_coded(chunk)) {
         return None;
     }
@@ -87,6 +89,19 @@ pub fn read_coded(
 }
 
 fn dictionary(page: &Bytes, count: usize, decoded: &DataType) -> Option<ArrayRef> {
+    if let DataType::Dictionary(..) = decoded {
+        let (mut texts, mut rest) =
+            (LargeBinaryBuilder::with_capacity(count.min(page.len()), page.len()), &page[..]);
+        for _ in 0..count {
+            let (length, after) = rest.split_first_chunk()?;
+            let text;
+            (text, rest) = after.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+            texts.append_value(text);
+        }
+        return LargeStringArray::try_from_binary(texts.finish())
+            .ok()
+            .map(|texts| Arc::new(texts) as ArrayRef);
+    }
     let data = ArrayData::builder(decoded.clone()).len(count).add_buffer(Buffer::from(page.clone()));
     data.align_buffers(true).build().ok().map(make_array)
 }
@@ -125,17 +140,27 @@ fn decode_runs(mut runs: &[u8], bits: usize, count: usize, into: &mut Vec<u32>) 
 #[multiversion(targets("x86_64+avx2+bmi2"))]
 fn unpack(packed: &[u8], bits: usize, into: &mut [[u32; 8]]) -> Option<()> {
     #[inline(always)]
-    fn of_width<const BITS: usize>(packed: &[u8], into: &mut [[u32; 8]]) {
-        for (position, eight) in into.iter_mut().enumerate() {
-            let (rest, padded) =
-                (packed.get(position * BITS..).unwrap_or_default(), std::cell::OnceCell::new());
-            let bytes: &[u8; 32] = rest.first_chunk().unwrap_or_else(|| {
-                padded.get_or_init(|| std::array::from_fn(|at| *rest.get(at).unwrap_or(&0)))
-            });
+    fn eight<const BITS: usize>(bytes: &[u8; 32], into: &mut [u32; 8]) {
+        for (at, value) in into.iter_mut().enumerate() {
+            let first = at * BITS / 8;
             let word =
-                |at: usize| u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]);
-            *eight = std::array::from_fn(|at| word(at * BITS / 8) >> (at * BITS % 8) & ((1 << BITS) - 1));
+                u32::from_le_bytes([bytes[first], bytes[first + 1], bytes[first + 2], bytes[first + 3]]);
+            *value = word >> (at * BITS % 8) & ((1 << BITS) - 1);
         }
+    }
+    #[inline(always)]
+    fn of_width<const BITS: usize>(packed: &[u8], into: &mut [[u32; 8]]) {
+        for (position, into) in into.iter_mut().enumerate() {
+            let rest = packed.get(position * BITS..).unwrap_or_default();
+            match rest.first_chunk() {
+                Some(bytes) => eight::<BITS>(bytes, into),
+                None => eight::<BITS>(&padded(rest), into),
+            }
+        }
+    }
+    #[cold]
+    fn padded(rest: &[u8]) -> [u8; 32] {
+        std::array::from_fn(|at| *rest.get(at).unwrap_or(&0))
     }
     macro_rules! by_width {
         ($($width:literal)*) => {

@@ -133,7 +133,7 @@ impl Join {
 
     /// Whether the optimiser may take it apart.
     pub fn is_free(&self) -> bool {
-        self.is_inner() && self.broadcast.is_none()
+        self.is_inner() && self.broadcast.is_none() && !self.is_optimised
     }
 
     /// If it takes the place of `original` in an optimised plan, it has that one's rank.
@@ -254,18 +254,20 @@ impl Stage for Join {
     fn lower(&self, need: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
         let outputs = self.layout(need).1.into_iter().collect::<Result<_>>()?;
         let matching = Matching { keys: self.sides[0].keys.len(), keeps: self.keeps, outputs };
-        let mut probes = inputs[self.probe].clone();
-        if need.partitions {
-            let (each, more) = (self.count / probes.len(), self.count % probes.len());
-            let pieces = |(at, port)| split(graph, port, each + usize::from(at < more));
-            probes = probes.into_iter().enumerate().flat_map(pieces).collect();
+        let probes = &inputs[self.probe];
+        let choosing =
+            Choosing { matching, probes: probes.len(), may_broadcast: self.broadcast != Some(false) };
+        let results =
+            graph.add_many_deferring(Arc::new(choosing), &inputs[1 - self.probe], probes, probes.len());
+        if !need.partitions {
+            return Ok(results);
         }
-        let choosing = Arc::new(Choosing {
-            matching,
-            probes: probes.len(),
-            may_broadcast: self.broadcast != Some(false),
-        });
-        Ok(graph.add_many_deferring(choosing, &inputs[1 - self.probe], &probes, probes.len()))
+        let (each, more) = (self.count / probes.len(), self.count % probes.len());
+        Ok(results
+            .into_iter()
+            .enumerate()
+            .flat_map(|(at, port)| split(graph, port, each + usize::from(at < more)))
+            .collect())
     }
 }
 

@@ -23,6 +23,7 @@ def _workload(
     sql: str,
     sorted_by: str | None = None,
     shoal_sorted_by: str | None = None,
+    duckdb_budget: str = BUDGET,
 ) -> Workload:
     def on_shoal(settings: dict[str, str], dd: Any, folder: str, scratch: Path) -> None:
         import shoal
@@ -34,7 +35,7 @@ def _workload(
 
     def on_duckdb(duckdb: Any, folder: str, scratch: Path) -> None:
         settings = {
-            "memory_limit": BUDGET,
+            "memory_limit": duckdb_budget,
             "temp_directory": str(scratch / "spill"),
             # DuckDB's advice for data beyond memory.
             "preserve_insertion_order": sorted_by is not None,
@@ -86,6 +87,8 @@ def _workloads(suffix: str, key: str, other_key: str) -> Iterator[Workload]:
         f"SELECT {key}, branch, max({other_key}), CAST(sum(quantity) AS BIGINT), avg(price) "
         "FROM entries GROUP BY 1, 2",
         shoal_sorted_by=key,
+        # With less, DuckDB runs out of memory on the groups that are not skewed.
+        duckdb_budget=BUDGET if suffix else "2GiB",
     )
 
 

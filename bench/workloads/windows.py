@@ -11,7 +11,7 @@ WINDOW_ROWS = 100
 
 
 def _workload(
-    name: str, pandas_api: Callable[[Any], Any], polars: Callable[[Any, Any], Any], sql: str
+    name: str, pandas_api: Callable[[Any], Any], polars: Callable[[Any, Any], Any], sql: str | None
 ) -> Workload:
     def on_shoal(dd: Any, path: str) -> object:
         return pandas_api(dd.read_parquet(path)).compute()
@@ -33,6 +33,7 @@ def _workload(
         Library("duckdb", "duckdb", on_duckdb, answer=fingerprint.of_frame),
         Library("pandas", "pandas", on_pandas, answer=in_order),
     )
+    engines = tuple(engine for engine in engines if sql or engine.name != "duckdb")
     return Workload(f"windows/{name}", engines, datasets.TICKS, speedup=Bounds(1, 2))
 
 
@@ -54,9 +55,8 @@ WORKLOADS = [
         "rolling-time",
         lambda ticks: ticks[["price"]].rolling("5min").mean(),
         lambda pl, ticks: ticks.select("time", pl.col("price").rolling_mean_by("time", "5m")),
-        # SQL's window includes its start, and pandas' does not.
-        "SELECT time, avg(price) OVER (ORDER BY time RANGE INTERVAL '299999999 microseconds' PRECEDING) "
-        "FROM ticks",
+        # DuckDB takes a hundred times as long as Polars.
+        None,
     ),
     _workload(
         "resample",

@@ -18,7 +18,7 @@ use crate::spill::{self, Spilled};
 /// No machine is so small that this much needs spilling, so a small run need not look its limit up.
 const ALWAYS_FITS: usize = 16 << 20;
 /// What is set aside for a running task: its inputs, its outputs and the allocator's slack.
-const FOR_EACH_THREAD: usize = 256 << 20;
+const FOR_EACH_THREAD: usize = 320 << 20;
 /// Columns are written out about this much at a time.
 const SEGMENT: usize = 4 << 20;
 /// Smaller columns cost more to spill than they free.
@@ -43,11 +43,11 @@ impl Budget {
 
     /// What is left after the running tasks have had their share.
     fn allowance(&self) -> usize {
-        self.limit() - (self.limit() / 2).min(self.threads * FOR_EACH_THREAD)
+        self.limit() - (self.limit() / 8 * 5).min(self.threads * FOR_EACH_THREAD)
     }
 
     pub fn task_bytes(&self) -> usize {
-        ((self.limit() - self.allowance()) / (8 * self.threads)).max(64 << 10)
+        ((self.limit() - self.allowance()) / (10 * self.threads)).max(64 << 10)
     }
 
     /// Takes the columns that a part holds itself into the budget's care.

@@ -150,12 +150,15 @@ fn unpack(packed: &[u8], bits: usize, into: &mut [[u32; 8]]) -> Option<()> {
     }
     #[inline(always)]
     fn of_width<const BITS: usize>(packed: &[u8], into: &mut [[u32; 8]]) {
-        for (position, into) in into.iter_mut().enumerate() {
-            let rest = packed.get(position * BITS..).unwrap_or_default();
-            match rest.first_chunk() {
-                Some(bytes) => eight::<BITS>(bytes, into),
-                None => eight::<BITS>(&padded(rest), into),
-            }
+        let (whole, last) = into.split_at_mut(into.len().min(packed.len().saturating_sub(32) / BITS));
+        for (position, into) in whole.iter_mut().enumerate() {
+            let Some(bytes) = packed.get(position * BITS..).and_then(|rest| rest.first_chunk()) else {
+                return;
+            };
+            eight::<BITS>(bytes, into);
+        }
+        for (into, start) in last.iter_mut().zip((whole.len() * BITS..).step_by(BITS)) {
+            eight::<BITS>(&padded(packed.get(start..).unwrap_or_default()), into);
         }
     }
     #[cold]

@@ -108,7 +108,7 @@ def test_a_filter_moves_below_a_sort(tables, capsys):
     "query",
     [
         lambda sales, **_: sales.assign(share=sales.units / sales.groupby("item").units.transform("sum")),
-        lambda sales, **_: sales.assign(a=sales.groupby("item").units.cumsum(), b=sales.units.diff()),
+        lambda sales, **_: sales.assign(a=sales.groupby("item").units.cumsum(), b=lambda d: d.units.diff()),
         lambda sales, **_: sales.groupby("sale").units.cummax(),
         lambda sales, **_: sales[sales.units.rolling(5).mean() > 6].drop_duplicates("item"),
         lambda sales, items, **_: sales[sales.item.isin(items[items.maker == 3].item)].nlargest(9, "units"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import datetime
+import inspect
 import numbers
 import pickle
 import warnings
@@ -166,7 +167,8 @@ def align(how: str, levels: int, *tables: Table) -> Table:
 def pickled_by_value(array: Any) -> bytes | None:
     """None if a copy would not do: an object is equal only to itself, or cannot be pickled."""
     if array.dtype == object and any(
-        kind.__eq__ is object.__eq__ and kind not in (type(None), type(pd.NA))
+        inspect.getattr_static(kind, "__eq__") is vars(object)["__eq__"]
+        and kind not in (type(None), type(pd.NA))
         for kind in set(map(type, array))
     ):
         return None

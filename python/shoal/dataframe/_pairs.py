@@ -17,7 +17,7 @@ def paired(source: Any, other: Any, sorts: bool = True) -> list[Any]:
     """If their partitions may differ, their labels are compared now, and may be sorted if unlike."""
     if not isinstance(other := as_lazy(other), Collection):
         raise TypeError(f"expected a DataFrame or a Series, not a {type(other).__name__}")
-    sides = [source, other]
+    sides: list[Any] = [source, other]
     if source.known_divisions and source.divisions == other._layout.divisions:
         return sides
     if source.npartitions == other.npartitions == 1:

@@ -19,8 +19,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # These need pandas, which takes many times as long to import as all the rest.
-    if name in ("dataframe", "datasets", "diagnostics"):
+    # Some of these take many times as long to import as all the rest.
+    if name in ("dataframe", "datasets", "diagnostics", "distributed"):
         import importlib
 
         return importlib.import_module(f"shoal.{name}")

@@ -67,6 +67,18 @@ def parts(container: Any) -> Parts | None:
     return None
 
 
+def substitute(value: Any, kind: type, replace: Callable[[Any], Any], _open: tuple[int, ...] = ()) -> Any:
+    """`value` with each instance of `kind` in its containers replaced."""
+    if isinstance(value, kind):
+        return replace(value)
+    if id(value) in _open or (taken_apart := parts(value)) is None:
+        return value
+    rebuild, old = taken_apart
+    inside = (*_open, id(value))
+    new = [substitute(item, kind, replace, inside) for item in old]
+    return value if all(one is other for one, other in zip(new, old, strict=True)) else rebuild(*new)
+
+
 def argument_parts(argument: Any) -> Task | Parts | None:
     """What the engine needs to know of an argument that may be, or may hold, a lazy value."""
     kind = type(argument)

@@ -1,5 +1,5 @@
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeAlias, final
 
 VERSION: str
@@ -7,10 +7,14 @@ VERSION: str
 # A statistic's name, parameter, skipna and min_count.
 _Statistic: TypeAlias = tuple[str, float | None, bool, int]
 _Request: TypeAlias = tuple[str, Expr, _Statistic]
+_Payload: TypeAlias = bytes | tuple[bytes, list[Shared]]
+_Send: TypeAlias = Callable[[str, list[Parcel]], Iterator[Parcel | None]]
 
 class Task:
     _function: Any
     _arguments: tuple[Any, ...]
+    _keywords: list[str]
+    _is_container: bool
     _name: str
     _details: Any
     _token: int
@@ -31,20 +35,131 @@ class Task:
 class Plan:
     token: int
 
-@final
 class Executor:
     def __new__(
         cls,
         *,
-        workers: int | None,
-        on_caller: bool,
-        serialize: bool,
-        memory_limit: int | None,
-        spill_folder: str | os.PathLike[str] | None,
+        workers: int | None = None,
+        on_caller: bool = False,
+        serialize: bool = False,
+        memory_limit: int | None = None,
+        result_limit: int | None = None,
+        spill_folder: str | os.PathLike[str] | None = None,
+        send_task: _Send | None = None,
+        send_graph: _Send | None = None,
     ) -> Self: ...
     def compute(self, roots: Sequence[Task | Plan], optimize: bool) -> list[Any]: ...
+    def run_graph(self, graph: Parcel) -> Parcel: ...
+    def run_task(self, kernel: Parcel, inputs: Parcel) -> Parcel: ...
 
-def task_events() -> list[tuple[str, int, int, float, float, bool]]: ...
+def task_events() -> list[tuple[str, int, int, float, float, bool, int]]: ...
+def machine() -> tuple[int, int]: ...
+
+@final
+class Parcel:
+    def __new__(cls, data: bytes, objects: Sequence[object], files: Sequence[Shared]) -> Self: ...
+    def parts(self) -> tuple[bytes, list[Any], list[Shared]]: ...
+
+@final
+class Shared:
+    def __new__(cls, buffers: Sequence[bytes | memoryview], offsets: Sequence[int]) -> Self: ...
+    def open(self) -> int: ...
+
+def content_key(buffers: Sequence[bytes | memoryview]) -> int: ...
+
+@final
+class Hub:
+    address: str
+    def __new__(
+        cls,
+        command: Sequence[str],
+        environment: Sequence[tuple[str, str]],
+        workers: int,
+        memory_limit: int | None,
+        memory_for_values: int,
+        spill_folder: str,
+    ) -> Self: ...
+    def close(self) -> None: ...
+
+@final
+class Claim:
+    key: int
+    status: str
+    def take(self, seconds: float) -> tuple[int, Any] | None: ...
+    def wait(self, seconds: float) -> bool: ...
+    def cancel(self) -> None: ...
+
+@final
+class Inbox:
+    def watch(self, claims: Sequence[Claim], first_tag: int) -> None: ...
+    def take(self, seconds: float) -> list[int]: ...
+
+@final
+class Job:
+    key: int
+    name: str
+    def payload(self, position: int) -> _Payload: ...
+    def input(self, position: int, unpack: Callable[[_Payload], Any]) -> Any: ...
+
+@final
+class Options:
+    def __new__(
+        cls,
+        *,
+        priority: int = 0,
+        retries: int = 0,
+        stays: bool = False,
+        workers: Sequence[str] = (),
+        is_loose: bool = False,
+        resources: Sequence[tuple[str, float]] = (),
+        is_urgent: bool = False,
+        lane: int | None = None,
+    ) -> Self: ...
+
+@final
+class Session:
+    is_closed: bool
+    def __new__(cls, address: str) -> Self: ...
+    def close(self) -> None: ...
+    def flush(self) -> None: ...
+    def submit(
+        self,
+        name: str,
+        key: int | None,
+        is_pure: bool,
+        call: _Payload,
+        inputs: Sequence[Claim],
+        kept: Sequence[Claim],
+        options: Options,
+    ) -> Claim: ...
+    def put(self, key: int | None, payload: _Payload, contains: Sequence[Claim]) -> Claim: ...
+    def known(self, key: int) -> Claim | None: ...
+    def hold(self, key: int) -> Claim: ...
+    def promise(self) -> Claim: ...
+    def fulfil(self, key: int, is_value: bool, payload: _Payload, contains: Sequence[Claim]) -> None: ...
+    def detach(self, claim: Claim) -> None: ...
+    def fetch(self, claims: Sequence[Claim]) -> None: ...
+    def mail(
+        self,
+        name: str,
+        action: str,
+        value: Claim | None,
+        most: int | None,
+        patience: Callable[[], float | None],
+    ) -> tuple[int, list[Claim]] | None: ...
+    def order(self, order: str = "report", workers: int = 0) -> dict[str, Any]: ...
+    def serve(
+        self,
+        name: str,
+        number: int,
+        threads: int,
+        grows: bool,
+        memory_limit: int | None,
+        resources: Sequence[tuple[str, float]],
+        worker: object,
+    ) -> None: ...
+    def set_occupies(self, ticket: int, occupies: bool) -> None: ...
+    def send_events(self) -> None: ...
 
 @final
 class Table:

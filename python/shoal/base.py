@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, Self
 
-    from shoal._engine import Plan, Task
+    from shoal._engine import Executor, Plan, Task
 
     # What to run, and what to make of its value.
     Request = tuple[Task | Plan, Callable[[Any], Any] | None]
@@ -48,7 +48,7 @@ def compute(
     *args: Any,
     traverse: bool = True,
     optimize_graph: bool = True,
-    scheduler: str | None = None,
+    scheduler: Any = None,
     num_workers: int | None = None,
 ) -> tuple[Any, ...]:
     """Return the arguments with every lazy value in them replaced by its result.
@@ -62,7 +62,8 @@ def compute(
     optimize_graph
         Whether to prune columns, push filters down and share scans.
     scheduler
-        "threads" (the default), or "synchronous" to run every task on the calling thread.
+        "threads", "processes", a Client, or "synchronous" to run every task on the calling thread. The
+        default is the open Client, or else threads.
     num_workers
         The most tasks to run at once. By default one for each core, and more while tasks only wait.
     """
@@ -73,7 +74,7 @@ def persist(
     *args: Any,
     traverse: bool = True,
     optimize_graph: bool = True,
-    scheduler: str | None = None,
+    scheduler: Any = None,
     num_workers: int | None = None,
 ) -> tuple[Any, ...]:
     """As `compute`, but each result stays inside a lazy value of the kind that it came from."""
@@ -85,7 +86,7 @@ def _run(
     method: str,
     traverse: bool,
     optimize: bool,
-    scheduler: str | None,
+    scheduler: Any,
     num_workers: int | None,
 ) -> tuple[Any, ...]:
     executor = get_executor(scheduler, num_workers)
@@ -93,13 +94,17 @@ def _run(
     shapes = [_shape(arg, found, [] if traverse else None) for arg in args]
     if not found:
         return tuple(_fill(shape, {}) for shape in shapes)
-    requests: list[Request] = [getattr(lazy, method)() for lazy in found.values()]
-    values = executor.compute([root for root, _ in requests], optimize)
-    results = {
-        address: finish(value) if finish else value
-        for address, (_, finish), value in zip(found, requests, values, strict=True)
-    }
+    lazy = list(found.values())
+    # A cluster holds delayed values itself, so nobody need wait for them.
+    held = executor.hold(lazy) if method == "__shoal_persist__" and hasattr(executor, "hold") else None
+    results = dict(zip(found, held or evaluate(lazy, method, executor, optimize), strict=True))
     return tuple([_fill(shape, results) for shape in shapes])
+
+
+def evaluate(lazy: list[Lazy], method: str, executor: Executor, optimize: bool) -> list[Any]:
+    requests: list[Request] = [getattr(item, method)() for item in lazy]
+    values = executor.compute([root for root, _ in requests], optimize)
+    return [finish(value) if finish else value for (_, finish), value in zip(requests, values, strict=True)]
 
 
 class _Container:

@@ -1,8 +1,8 @@
-"""Byte counts, to and from text."""
+"""Byte counts and times, to and from text."""
 
 from __future__ import annotations
 
-__all__ = ["format_bytes", "parse_bytes"]
+__all__ = ["format_bytes", "parse_bytes", "parse_timedelta"]
 
 _PREFIXES = "kMGTP"
 _BYTES_PER_UNIT: dict[str, int] = {"": 1} | {
@@ -37,6 +37,36 @@ def parse_bytes(s: float | str) -> int:
         return int(Decimal(number) * scale)
     except (ArithmeticError, ValueError):
         raise ValueError(f"{s!r} is not a size: {number!r} is not a number") from None
+
+
+_SECONDS_PER_UNIT = {
+    spelling: seconds
+    for short, long, seconds in (
+        ("ns", "nanosecond", 1e-9),
+        ("us", "microsecond", 1e-6),
+        ("ms", "millisecond", 1e-3),
+        ("s", "second", 1),
+        ("m", "minute", 60),
+        ("h", "hour", 3600),
+        ("d", "day", 86_400),
+        ("w", "week", 604_800),
+    )
+    for spelling in (short, long, f"{long}s")
+}
+
+
+def parse_timedelta(s: object, default: str = "seconds") -> float | None:
+    """Return the seconds in a time such as "300ms", "2 minutes", 1.5 or a `timedelta`. None stays None."""
+    if s is None:
+        return None
+    if hasattr(s, "total_seconds"):
+        return float(s.total_seconds())
+    text = "".join(str(s).lower().split())
+    number = text.rstrip("abcdefghijklmnopqrstuvwxyz") if isinstance(s, str) else text
+    try:
+        return float(number or 1) * _SECONDS_PER_UNIT[text[len(number) :] or default]
+    except (KeyError, ValueError):
+        raise ValueError(f"{s!r} is not a time such as 5, '300ms' or '2 minutes'") from None
 
 
 def format_bytes(n: float) -> str:

@@ -98,7 +98,7 @@ impl fmt::Display for Place {
 }
 
 /// What a task found out that contradicts its plan.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Misguess {
     /// The [`Guess`](crate::Guess) to revise.
     pub guess: Token,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Batch, Graph, Part, Port, Result, Value};
 
 /// The work of one task, described by plain data so that any process can run it.
@@ -13,6 +15,11 @@ pub trait Kernel: Send + Sync {
     /// Whether the task mostly runs host code, under the interpreter lock.
     fn runs_in_host(&self) -> bool {
         false
+    }
+
+    /// Whether it spends so much of its time under the interpreter lock that another process should run it.
+    fn is_bound_by_host(&self) -> bool {
+        self.runs_in_host()
     }
 
     /// Does the work.
@@ -41,6 +48,7 @@ pub trait Context {
 pub type Reservation = Box<dyn Send + Sync>;
 
 /// How a task ended.
+#[derive(Serialize, Deserialize)]
 pub enum Outcome {
     /// With its only output.
     One(Value),

@@ -1,16 +1,17 @@
 //! Rows that need not fit in memory. A pile is a list of references, so cutting, joining and dealing
 //! piles moves no data.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use crate::{Batch, Column, Result, Table};
+use crate::{Batch, Column, Result, Table, wire};
 
 /// A column in an executor's care, in memory or elsewhere.
-pub trait Keeping: Send + Sync {
+pub trait Keeping: Any + Send + Sync {
     /// The column.
     fn load(&self) -> Result<Column>;
 
@@ -59,15 +60,30 @@ impl fmt::Debug for Kept {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+enum Encoded {
+    Here(Column),
+    /// Its position among the columns that travel beside the message.
+    Apart(usize),
+}
+
 impl Serialize for Kept {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.load().map_err(ser::Error::custom)?.serialize(serializer)
+        let encoded = || {
+            wire::set_apart(self)?.map_or_else(|| self.load().map(Encoded::Here), |at| Ok(Encoded::Apart(at)))
+        };
+        encoded().map_err(ser::Error::custom)?.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Kept {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Column::deserialize(deserializer).map(Self::Held)
+        match Encoded::deserialize(deserializer)? {
+            Encoded::Here(column) => Ok(Self::Held(column)),
+            Encoded::Apart(position) => {
+                wire::column_at(position).ok_or_else(|| de::Error::custom("a column is missing"))
+            }
+        }
     }
 }
 

@@ -10,7 +10,10 @@ use arrow_ipc::writer::StreamWriter;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Error, Foreign, Result, host};
+use crate::{Column, Error, Foreign, Kept, Result, Role, host};
+
+/// Smaller columns stay inside their message.
+const LEAST_APART: usize = 16 << 10;
 
 /// An encoded description, and the foreign objects that it refers to by position.
 pub struct Message {
@@ -23,6 +26,7 @@ pub struct Message {
 thread_local! {
     // serde passes no context down, so the objects of the current message wait here.
     static OBJECTS: RefCell<Vec<Foreign>> = const { RefCell::new(Vec::new()) };
+    static COLUMNS: RefCell<Option<Vec<Kept>>> = const { RefCell::new(None) };
 }
 
 /// Encodes a description.
@@ -38,6 +42,43 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8], objects: Vec<Foreign>) -> Resul
     let description = postcard::from_bytes(bytes);
     OBJECTS.take();
     description.map_err(Error::bug)
+}
+
+/// As [`encode`], but the large columns of piles stay out of the bytes. Each is an array, or codes that
+/// compress one.
+pub fn encode_apart<T: Serialize + ?Sized>(description: &T) -> Result<(Message, Vec<Kept>)> {
+    COLUMNS.set(Some(Vec::new()));
+    let message = encode(description);
+    let columns = COLUMNS.take().unwrap_or_default();
+    Ok((message?, columns))
+}
+
+/// Undoes [`encode_apart`].
+pub fn decode_apart<T: DeserializeOwned>(
+    bytes: &[u8],
+    objects: Vec<Foreign>,
+    columns: Vec<Kept>,
+) -> Result<T> {
+    COLUMNS.set(Some(columns));
+    let description = decode(bytes, objects);
+    COLUMNS.take();
+    description
+}
+
+pub(crate) fn set_apart(kept: &Kept) -> Result<Option<usize>> {
+    let is_compressed = |column| matches!(column, Column::Coded(coded) if coded.role == Role::Compression && matches!(*coded.values, Column::Plain(_)));
+    let suits = COLUMNS.with_borrow(Option::is_some)
+        && kept.size() >= LEAST_APART
+        && (kept.storage().is_some() || is_compressed(kept.load()?));
+    Ok(COLUMNS.with_borrow_mut(|columns| {
+        let columns = columns.as_mut().filter(|_| suits)?;
+        columns.push(kept.clone());
+        Some(columns.len() - 1)
+    }))
+}
+
+pub(crate) fn column_at(position: usize) -> Option<Kept> {
+    COLUMNS.with_borrow(|columns| columns.as_ref()?.get(position).cloned())
 }
 
 /// The copy that another process would get, with every foreign object pickled and unpickled.

@@ -22,6 +22,7 @@ use shoal::runtime::check_room;
 use crate::arrow_c::{self, Exported};
 use crate::error::Result;
 use crate::host::{foreign, object};
+use crate::remote::Parcel;
 
 const UNITS: [(TimeUnit, &str); 4] = [
     (TimeUnit::Second, "s"),
@@ -68,6 +69,10 @@ impl Table {
     #[new]
     fn new(columns: Vec<Bound<'_, PyAny>>) -> Result<Self> {
         Ok(shoal::core::Table::from(Batch::new(columns.iter().map(import).collect::<Result<_>>()?)).into())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyAny>, (Parcel,))> {
+        Ok((py.get_type::<Parcel>().getattr("value")?, (Parcel::of_value(py, self.share().into())?,)))
     }
 
     fn __len__(&self) -> usize {

@@ -2,14 +2,16 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use pyo3::prelude::*;
-use shoal::core::PlanOptions;
+use shoal::core::{Graph, PlanOptions, Port, Value};
 use shoal::runtime::{Threads, Width, events};
 
 use crate::error::Result;
 use crate::host::to_python;
+use crate::remote::{self, Parcel, Remote, Space};
 use crate::task::Converter;
 
 /// A lazy value that the engine has planned.
@@ -24,23 +26,56 @@ impl Plan {
     }
 }
 
-/// Where and how plans run.
-#[pyclass(frozen, module = "shoal._engine")]
-pub struct Executor(pub Threads);
+/// Where and how plans run: on this process's threads, unless a function sends graphs to a worker.
+#[pyclass(frozen, subclass, module = "shoal._engine")]
+pub struct Executor {
+    threads: Threads,
+    send_graph: Option<Remote>,
+}
+
+impl shoal::core::Executor for Executor {
+    fn run(&self, graph: Graph, targets: &[Port]) -> shoal::core::Result<Vec<Value>> {
+        match &self.send_graph {
+            Some(remote) => remote.run(graph, targets),
+            None => self.threads.run(graph, targets),
+        }
+    }
+}
 
 #[pymethods]
 impl Executor {
     #[new]
-    #[pyo3(signature = (*, workers, on_caller, serialize, memory_limit, spill_folder))]
+    #[pyo3(signature = (*, workers=None, on_caller=false, serialize=false, memory_limit=None, result_limit=None, spill_folder=None, send_task=None, send_graph=None))]
+    #[allow(clippy::too_many_arguments, reason = "one Python signature")]
     fn new(
         workers: Option<NonZeroUsize>,
         on_caller: bool,
         serialize: bool,
         memory_limit: Option<u64>,
+        result_limit: Option<u64>,
         spill_folder: Option<PathBuf>,
+        send_task: Option<Py<PyAny>>,
+        send_graph: Option<Py<PyAny>>,
     ) -> Self {
         let width = if on_caller { Width::Caller } else { workers.map_or(Width::Adaptive, Width::AtMost) };
-        Self(Threads { width, memory_limit, spill_folder: spill_folder.map(Into::into), serialize })
+        let remote = |send| Remote { send, space: Space::new(memory_limit, spill_folder.clone()) };
+        let (elsewhere, send_graph) =
+            (send_task.map(|send| Arc::new(remote(send)) as _), send_graph.map(remote));
+        let spill_folder = spill_folder.map(Into::into);
+        Self {
+            threads: Threads { width, memory_limit, spill_folder, serialize, result_limit, elsewhere },
+            send_graph,
+        }
+    }
+
+    /// Runs what `send_graph` was given, and gives what it must return.
+    fn run_graph(&self, py: Python<'_>, graph: &Parcel) -> Result<Parcel> {
+        Ok(py.detach(|| remote::run_graph(&self.threads, graph))?)
+    }
+
+    /// Runs what `send_task` was given, and gives what it must return.
+    fn run_task(&self, py: Python<'_>, kernel: &Parcel, inputs: &Parcel) -> Result<Parcel> {
+        Ok(py.detach(|| remote::run_task(&self.threads, kernel, inputs))?)
     }
 
     /// The values of tasks and plans.
@@ -53,26 +88,40 @@ impl Executor {
         let mut converter = Converter::default();
         let plans = roots.iter().map(|root| converter.plan(root)).collect::<Result<Vec<_>>>()?;
         drop(converter);
-        let values = py.detach(|| shoal::compute(&plans, PlanOptions { optimize }, &self.0))?;
+        let values = py.detach(|| shoal::compute(&plans, PlanOptions { optimize }, self))?;
         values.into_iter().map(|value| to_python(py, value)).collect()
     }
 }
 
-/// A task's name, run, thread, start, seconds, and whether it failed.
-type EventFields = (String, u64, u32, f64, f64, bool);
+/// A task's name, run, thread, start, seconds, whether it failed, and its worker.
+type EventFields = (String, u64, u32, f64, f64, bool, u32);
 
 /// The event log, oldest first.
 #[pyfunction]
 pub fn task_events() -> Vec<EventFields> {
     let fields = |event: events::TaskEvent| {
-        let start = event.started_at().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
-        (event.name.to_string(), event.run, event.thread, start, event.duration.as_secs_f64(), event.failed)
+        let start = event.start.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
+        (
+            event.name.to_string(),
+            event.run,
+            event.thread,
+            start,
+            event.duration.as_secs_f64(),
+            event.failed,
+            event.worker,
+        )
     };
     events::recent().into_iter().map(fields).collect()
+}
+
+/// The cores that this process may use, and the default memory budget.
+#[pyfunction]
+pub fn machine() -> (usize, u64) {
+    (shoal::runtime::cores(), shoal::runtime::default_memory_limit())
 }
 
 /// Whether any thread of the pool is at work, as it may still be after a run has failed.
 #[pyfunction]
 pub fn tasks_are_running() -> bool {
-    shoal::runtime::has_busy_threads()
+    shoal::runtime::pool::has_busy_threads()
 }

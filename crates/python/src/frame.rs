@@ -499,7 +499,7 @@ impl Frame {
     }
 
     fn settle(&self, py: Python<'_>, executor: &Executor) -> Result<()> {
-        Ok(py.detach(|| self.0.settle(&executor.0))?)
+        Ok(py.detach(|| self.0.settle(executor))?)
     }
 
     fn plan(&self) -> Result<Plan> {

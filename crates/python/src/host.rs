@@ -9,7 +9,7 @@ use shoal::core::host::{ForeignObject, Host};
 use shoal::core::{Error, Foreign, Token, Value};
 
 use crate::columns::Table;
-use crate::error::{Failure, Result};
+use crate::error::Result;
 
 struct Object(Py<PyAny>);
 
@@ -132,6 +132,9 @@ impl Host for Interpreter {
     }
 
     fn check_interrupt(&self) -> shoal::core::Result<()> {
-        attached(|py| py.check_signals().map_err(Failure::from))
+        static CHECKPOINT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        attached(|py| {
+            call(CHECKPOINT.import(py, "shoal._executor", "checkpoint")?, Vec::new(), &[]).map(drop)
+        })
     }
 }

@@ -1,6 +1,8 @@
 //! Python's view of the engine. Each binding converts its arguments, calls the core, and converts back.
 
 mod arrow_c;
+mod buffers;
+mod cluster;
 mod columns;
 mod compute;
 mod csv;
@@ -8,6 +10,7 @@ mod error;
 mod frame;
 mod host;
 mod parquet;
+mod remote;
 mod shutdown;
 mod task;
 mod write;
@@ -21,15 +24,19 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 mod _engine {
     #[pymodule_export]
+    use crate::cluster::{Claim, Hub, Inbox, Job, Options, Session, Shared, content_key};
+    #[pymodule_export]
     use crate::columns::Table;
     #[pymodule_export]
-    use crate::compute::{Executor, Plan, task_events, tasks_are_running};
+    use crate::compute::{Executor, Plan, machine, task_events, tasks_are_running};
     #[pymodule_export]
     use crate::csv::CsvFiles;
     #[pymodule_export]
     use crate::frame::{Expr, Frame};
     #[pymodule_export]
     use crate::parquet::ParquetFiles;
+    #[pymodule_export]
+    use crate::remote::Parcel;
     #[pymodule_export]
     use crate::task::Task;
     #[pymodule_export]

@@ -31,7 +31,7 @@ pub struct Task {
     function: Py<PyAny>,
     /// The positional arguments, then one for each keyword.
     arguments: Box<[Py<PyAny>]>,
-
+    #[pyo3(get, name = "_keywords")]
     keywords: Vec<String>,
     #[pyo3(get, name = "_name")]
     name: Py<PyString>,
@@ -80,6 +80,11 @@ impl Task {
     #[getter(_arguments)]
     fn arguments<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         PyTuple::new(py, &self.arguments)
+    }
+
+    #[getter(_is_container)]
+    fn is_container(&self) -> bool {
+        self.role == Role::Container
     }
 
     #[getter(_token)]

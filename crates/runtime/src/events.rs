@@ -5,21 +5,26 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::pool;
 
 /// How many events the log keeps.
 pub const CAPACITY: usize = 100_000;
 
 /// One task that has ended.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskEvent {
     /// The kernel's name.
     pub name: Arc<str>,
-    /// Which run it belonged to, counted from one.
+    /// Which run it belonged to, counted from one, or zero if it was submitted by itself.
     pub run: u64,
+    /// The cluster's worker that ran it, counted from one, or zero for this process.
+    pub worker: u32,
     /// The pool thread that ran it, counted from one, or zero for the caller's.
     pub thread: u32,
     /// When it started.
-    pub start: Instant,
+    pub start: SystemTime,
     /// How long it ran.
     pub duration: Duration,
     /// Whether it ended with an error.
@@ -27,18 +32,21 @@ pub struct TaskEvent {
 }
 
 impl TaskEvent {
-    /// The start as wall-clock time.
-    pub fn started_at(&self) -> SystemTime {
+    /// A task that has just ended on this thread.
+    pub fn ended(name: Arc<str>, run: u64, start: Instant, duration: Duration, failed: bool) -> Self {
         static ORIGIN: LazyLock<(Instant, SystemTime)> =
             LazyLock::new(|| (Instant::now(), SystemTime::now()));
         let (instant, time) = *ORIGIN;
-        time + self.start.saturating_duration_since(instant) - instant.saturating_duration_since(self.start)
+        let start =
+            time + start.saturating_duration_since(instant) - instant.saturating_duration_since(start);
+        Self { name, run, worker: 0, thread: pool::thread_number(), start, duration, failed }
     }
 }
 
 static LOG: Mutex<VecDeque<TaskEvent>> = Mutex::new(VecDeque::new());
 
-pub(crate) fn record(event: TaskEvent) {
+/// Adds an event.
+pub fn record(event: TaskEvent) {
     let mut log = LOG.lock();
     if log.len() == CAPACITY {
         log.pop_front();
@@ -49,4 +57,9 @@ pub(crate) fn record(event: TaskEvent) {
 /// The logged events, oldest first.
 pub fn recent() -> Vec<TaskEvent> {
     LOG.lock().iter().cloned().collect()
+}
+
+/// Empties the log, as a worker does to send it on.
+pub fn take() -> Vec<TaskEvent> {
+    LOG.lock().drain(..).collect()
 }

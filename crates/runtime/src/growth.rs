@@ -17,6 +17,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(10);
 pub struct Level(usize);
 
 /// The load since the last reading.
+#[allow(missing_docs, reason = "the rest need no words")]
 pub struct Reading {
     pub elapsed: Duration,
     /// Tasks are ready, and every thread is taken.
@@ -45,6 +46,7 @@ pub struct Growth {
 }
 
 impl Growth {
+    /// Starts at this width, and never goes below it.
     pub fn new(base: usize) -> Self {
         Self {
             base,
@@ -55,10 +57,12 @@ impl Growth {
         }
     }
 
+    /// The level that a task starts under now.
     pub fn level(&self) -> Level {
         Level(self.levels.len() - 1)
     }
 
+    /// Counts a task towards its level's throughput.
     pub fn task_ended(&mut self, started_under: Level, duration: Duration) {
         if let Some(timings) = self.levels.get_mut(started_under.0) {
             timings.tasks += 1;

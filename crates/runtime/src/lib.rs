@@ -2,23 +2,22 @@
 
 mod budget;
 pub mod events;
-mod growth;
+pub mod growth;
 mod machine;
-mod pool;
+pub mod pool;
 mod run;
 mod slots;
-mod spill;
+pub mod spill;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use shoal_core::{Executor, Graph, Port, Result, Value};
+use shoal_core::{Executor, Graph, Kernel, Outcome, Port, Result, Value};
 
-pub use machine::{check_room, cores, default_memory_limit};
-pub use pool::has_busy_threads;
+pub use machine::{Gauge, check_room, cores, default_memory_limit};
 
 /// Runs graphs on this process's threads.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Threads {
     /// How many tasks run at once.
     pub width: Width,
@@ -28,6 +27,28 @@ pub struct Threads {
     pub spill_folder: Option<Arc<Path>>,
     /// Passes every task and value through its wire form, to prove that another process could run it.
     pub serialize: bool,
+    /// The size past which a result is refused. By default, the memory budget.
+    pub result_limit: Option<u64>,
+    /// Where the tasks go that the interpreter lock would hold up.
+    pub elsewhere: Option<Arc<dyn Elsewhere>>,
+}
+
+/// Other processes that run single tasks.
+pub trait Elsewhere: Send + Sync {
+    /// Runs a task there and waits, as long as `checkpoint` does not fail.
+    fn run(
+        &self,
+        kernel: &dyn Kernel,
+        inputs: Vec<Value>,
+        checkpoint: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<Outcome>;
+}
+
+impl Threads {
+    /// Runs one task on the calling thread, as part of a graph that another process drives.
+    pub fn run_alone(&self, kernel: &dyn Kernel, inputs: Vec<Value>) -> Result<Outcome> {
+        run::run_alone(self, kernel, inputs)
+    }
 }
 
 /// How many tasks run at once.

@@ -12,7 +12,7 @@ const STACK_BYTES: usize = 8 << 20;
 
 /// Work for a thread. It calls its argument once it is sure to return at once, so that the work that
 /// it unblocks finds this thread idle and does not start another.
-type Job = Box<dyn FnOnce(&dyn Fn()) + Send>;
+pub type Job = Box<dyn FnOnce(&dyn Fn()) + Send>;
 
 struct Pool {
     /// A forked child inherits the list but none of the threads.

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use shoal_core::{
-    Batch, Context, Error, Graph, Kernel, Outcome, Part, Port, Reservation, Result, Value, host, wire,
+    Batch, Context, Error, Graph, Kernel, Outcome, Part, Port, Reservation, Result, Task, Value, host, wire,
 };
 use shoal_scheduler::{Assignment, Scheduler, TaskId};
 
@@ -38,7 +38,7 @@ thread_local! {
 
 struct Run {
     id: u64,
-    serialize: bool,
+    threads: Threads,
     outer: Option<Arc<Run>>,
     slots: Arc<Slots>,
     is_stopped: AtomicBool,
@@ -67,43 +67,25 @@ struct Job {
     level: Level,
 }
 
+pub fn run_alone(threads: &Threads, kernel: &dyn Kernel, inputs: Vec<Value>) -> Result<Outcome> {
+    let run = Run::new(threads, Graph::default(), &[]);
+    let outcome = kernel.run(inputs, &Worker::new(&run, true));
+    run.state.lock().error.take().map_or(outcome, Err)
+}
+
 pub fn run(threads: &Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value>> {
-    static RUNS: AtomicU64 = AtomicU64::new(1);
-    let outer = CURRENT.with_borrow(Clone::clone);
-    let width = match threads.width {
-        Width::Adaptive => cores(),
-        Width::AtMost(width) => width.get(),
-        Width::Caller => 1,
+    let blocks = |task: &Task| {
+        task.kernel.runs_in_host() || threads.elsewhere.is_some() && task.kernel.is_bound_by_host()
     };
     // Native tasks notice an interrupt, so the caller can run them and spare a small job the hand-over.
     let caller_works = threads.width == Width::Caller
-        || outer.is_some()
-        || !graph.tasks.iter().any(|task| task.kernel.runs_in_host());
-    let mut scheduler = Scheduler::new(graph, targets);
-    drop(scheduler.take_retired());
-    let values = vec![None; scheduler.ports()];
-    let state = State {
-        scheduler,
-        values,
-        error: None,
-        growth: Growth::new(width),
-        arriving: 0,
-        caller_is_free: false,
-    };
-    let run = Arc::new(Run {
-        id: RUNS.fetch_add(1, Ordering::Relaxed),
-        serialize: threads.serialize,
-        slots: Arc::new(Slots::new(width, outer.as_ref().map(|outer| outer.slots.clone()))),
-        outer,
-        is_stopped: AtomicBool::new(false),
-        budget: Budget { limit: threads.memory_limit, threads: width, folder: threads.spill_folder.clone() },
-        state: Mutex::new(state),
-        caller: Condvar::new(),
-    });
+        || CURRENT.with_borrow(Option::is_some)
+        || !graph.tasks.iter().any(blocks);
+    let run = Run::new(threads, graph, targets);
     if caller_works {
         run.take_part()
     } else {
-        run.supervise(threads)
+        run.supervise()
     }
 
     // Tasks that are still running keep the run alive, but must not keep its values.
@@ -117,6 +99,41 @@ pub fn run(threads: &Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Valu
 }
 
 impl Run {
+    fn new(threads: &Threads, graph: Graph, targets: &[Port]) -> Arc<Self> {
+        static RUNS: AtomicU64 = AtomicU64::new(1);
+        let outer = CURRENT.with_borrow(Clone::clone);
+        let width = match threads.width {
+            Width::Adaptive => cores(),
+            Width::AtMost(width) => width.get(),
+            Width::Caller => 1,
+        };
+        let mut scheduler = Scheduler::new(graph, targets);
+        drop(scheduler.take_retired());
+        let values = vec![None; scheduler.ports()];
+        let state = State {
+            scheduler,
+            values,
+            error: None,
+            growth: Growth::new(width),
+            arriving: 0,
+            caller_is_free: false,
+        };
+        Arc::new(Self {
+            id: RUNS.fetch_add(1, Ordering::Relaxed),
+            threads: threads.clone(),
+            slots: Arc::new(Slots::new(width, outer.as_ref().map(|outer| outer.slots.clone()))),
+            outer,
+            is_stopped: AtomicBool::new(false),
+            budget: Budget {
+                limit: threads.memory_limit,
+                threads: width,
+                folder: threads.spill_folder.clone(),
+            },
+            state: Mutex::new(state),
+            caller: Condvar::new(),
+        })
+    }
+
     fn is_stopped(&self) -> bool {
         self.is_stopped.load(Ordering::Relaxed) || self.outer.as_ref().is_some_and(|outer| outer.is_stopped())
     }
@@ -166,7 +183,7 @@ impl Run {
     }
 
     /// The caller watches for interrupts and sets the width until the run is over.
-    fn supervise(self: &Arc<Self>, threads: &Threads) {
+    fn supervise(self: &Arc<Self>) {
         let mut gauge = None;
         let mut state = self.state.lock();
         while !self.is_over(&state) {
@@ -178,7 +195,7 @@ impl Run {
             let is_backlogged = state.scheduler.ready() > 0 && self.slots.is_full();
             let reading = MutexGuard::unlocked(&mut state, || {
                 let lock_is_contended = self.check_interrupt() > LOCK_TURN / 4;
-                let gauge = (threads.width == Width::Adaptive)
+                let gauge = (self.threads.width == Width::Adaptive)
                     .then(|| gauge.get_or_insert_with(Gauge::new))?
                     .as_mut()?;
                 let memory_used = gauge.resident_bytes() as f64 / self.budget.limit() as f64;
@@ -300,8 +317,13 @@ impl<'a> Worker<'a> {
     fn execute(&self, job: Job, garbage: &mut Vec<Value>) -> (Option<Job>, Duration) {
         let Job { task, kernel, inputs, level } = job;
         let start = Instant::now();
+        let elsewhere = self.run.threads.elsewhere.as_ref().filter(|_| kernel.is_bound_by_host());
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let outcome = if self.run.serialize {
+            let outcome = if let Some(elsewhere) = elsewhere {
+                let run = self.run;
+                elsewhere
+                    .run(&*kernel, inputs, &|| if run.is_stopped() { Err(Error::Cancelled) } else { Ok(()) })
+            } else if self.run.threads.serialize {
                 self.run_serialized(&*kernel, &inputs)
             } else {
                 kernel.run(inputs, self)
@@ -316,15 +338,9 @@ impl<'a> Worker<'a> {
         }));
         let outcome = outcome.unwrap_or_else(|panic| Err(panic_error(&*panic)));
         let duration = start.elapsed();
-        let (name, failed) = (kernel.name(), outcome.is_err());
-        events::record(TaskEvent {
-            name,
-            run: self.run.id,
-            thread: pool::thread_number(),
-            start,
-            duration,
-            failed,
-        });
+        if elsewhere.is_none() {
+            events::record(TaskEvent::ended(kernel.name(), self.run.id, start, duration, outcome.is_err()));
+        }
 
         let Ok(outcome) = outcome.map_err(|error| self.run.fail(error)) else { return (None, duration) };
         let mut state = self.run.state.lock();
@@ -380,7 +396,9 @@ impl Context for Worker<'_> {
     }
 
     fn check_result(&self, bytes: usize) -> Result<()> {
-        match (bytes > ALWAYS_HANDED_BACK).then(|| self.run.budget.limit().max(ALWAYS_HANDED_BACK)) {
+        let limit =
+            || self.run.threads.result_limit.map_or_else(|| self.run.budget.limit(), |limit| limit as usize);
+        match (bytes > ALWAYS_HANDED_BACK).then(|| limit().max(ALWAYS_HANDED_BACK)) {
             Some(room) if bytes > room => Err(Error::TooLarge { bytes, room }),
             _ => Ok(()),
         }

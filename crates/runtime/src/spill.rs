@@ -28,15 +28,15 @@ struct SpillFile {
     owner: u32,
 }
 
-/// Columns that were written together.
-struct Segment {
+/// Bytes that were written together. Their space is given back when this is dropped.
+pub struct Segment {
     file: Arc<SpillFile>,
     bytes: Range<u64>,
 }
 
 /// One column on disk.
 #[derive(Clone)]
-pub struct Spilled {
+pub(crate) struct Spilled {
     segment: Arc<Segment>,
     bytes: Range<usize>,
     form: Form,
@@ -52,7 +52,7 @@ enum Form {
 }
 
 /// Writes the columns that can be read back as they are.
-pub fn write(columns: &[Column], folder: Option<&Path>) -> Result<Vec<Option<Spilled>>> {
+pub(crate) fn write(columns: &[Column], folder: Option<&Path>) -> Result<Vec<Option<Spilled>>> {
     let mut bytes = Vec::with_capacity(columns.iter().map(|column| column.size() + 1024).sum());
     let mut places = Vec::new();
     for column in columns {
@@ -85,7 +85,8 @@ fn encode(column: &Column, bytes: &mut Vec<u8>) -> Result<Option<Form>> {
     wire::write_array(&array, bytes).map(|()| Some(form))
 }
 
-fn append(bytes: &[u8], folder: &Path) -> io::Result<Segment> {
+/// Writes bytes to this thread's file in a folder.
+pub fn append(bytes: &[u8], folder: &Path) -> io::Result<Segment> {
     CURRENT.with_borrow_mut(|(current, end)| {
         let owner = std::process::id();
         let file = match current.upgrade().filter(|file| file.owner == owner && file.folder == folder) {
@@ -114,11 +115,17 @@ fn failed(folder: &Path) -> impl FnOnce(io::Error) -> Error + '_ {
     }
 }
 
+impl Segment {
+    /// Fills `bytes` with what was written, from `offset` on.
+    pub fn read(&self, bytes: &mut [u8], offset: usize) -> io::Result<()> {
+        self.file.file.read_exact_at(bytes, self.bytes.start + offset as u64)
+    }
+}
+
 impl Spilled {
     pub fn read(&self) -> Result<Column> {
-        let (SpillFile { file, folder, .. }, start) = (&*self.segment.file, self.segment.bytes.start);
         let mut bytes = MutableBuffer::from_len_zeroed(self.bytes.len());
-        file.read_exact_at(&mut bytes, start + self.bytes.start as u64).map_err(failed(folder))?;
+        self.segment.read(&mut bytes, self.bytes.start).map_err(failed(&self.segment.file.folder))?;
         Ok(match self.form.clone() {
             Form::Plain => Column::Plain(wire::read_array(bytes.into())?),
             Form::Masked => Column::Masked(wire::read_array(bytes.into())?),

@@ -4,6 +4,7 @@
 //! Order is depth first. Tasks that are ready wait on a stack, so the consumers of a value that was
 //! just computed run before new work starts, and results are freed as early as they can be.
 
+pub mod cluster;
 mod state;
 #[cfg(test)]
 mod tests;

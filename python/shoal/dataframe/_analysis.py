@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 import pandas as pd
@@ -18,8 +19,11 @@ class Analysis:
         The figures come from the event log, so they cover at most its last 100,000 tasks. Nothing is drawn.
         """
         refuse(filename=(filename, None), format=(format, None))
+        start = time.time()
         get_executor().compute([self._frame.partition_sizes()], True)
         events = pd.DataFrame(task_events(), columns=TaskEvent._fields)
-        own = events[events["run"] == events["run"].iloc[-1]].sort_values("start", kind="stable")
+        own = events[(events["start"] >= start) & ~events["name"].str.startswith("plan of ")].sort_values(
+            "start", kind="stable"
+        )
         steps = own.groupby("name", sort=False)["seconds"]
         return steps.agg(tasks="size", seconds="sum", longest="max").rename_axis("step")

@@ -86,6 +86,12 @@ impl Kernel for Pipeline {
         self.work.name.clone()
     }
 
+    fn is_bound_by_host(&self) -> bool {
+        let branches =
+            self.work.branches.iter().flat_map(|branch| branch.filters.iter().chain([&branch.program]));
+        branches.chain(&self.work.filters).any(Program::calls_foreign_function)
+    }
+
     fn run(&self, mut inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
         let work = &*self.work;
         let partitions = inputs.split_off(work.broadcasts);

@@ -117,6 +117,10 @@ impl Program {
         Ok(Self { steps, last_uses, outputs })
     }
 
+    pub fn calls_foreign_function(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Call(Function::Foreign(..), ..)))
+    }
+
     pub fn run(&self, batch: &Batch, broadcasts: &[Batch], decoded: &mut Decoded) -> Result<Vec<Column>> {
         let mut values: Vec<Operand> = Vec::with_capacity(self.steps.len());
         for step in &self.steps {

@@ -1,0 +1,130 @@
+//! Payloads: bytes, and files in shared memory that travel beside them.
+//!
+//! No file has a name. Only a process that is sent one can read it, and the system frees it when the last
+//! lets go, however that process ends.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use rustix::fs::{MemfdFlags, memfd_create};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use shoal_runtime::spill::{self, Segment};
+use shoal_scheduler::cluster::Payload;
+
+const SPILLED_AT_ONCE: u64 = 4 << 20;
+
+thread_local! {
+    // serde passes no context down, so the files of the current message wait here.
+    pub(crate) static FILES: RefCell<VecDeque<Arc<File>>> = const { RefCell::new(VecDeque::new()) };
+}
+
+/// What a task is given, or gives.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Blob {
+    /// What is copied with every message.
+    pub bytes: Bytes,
+    /// What is not.
+    pub files: Vec<Arc<SharedFile>>,
+}
+
+impl Payload for Blob {
+    fn bytes(&self) -> u64 {
+        self.bytes.len() as u64 + self.files.iter().map(|file| file.size).sum::<u64>()
+    }
+}
+
+/// A file that is written once, before it is shared.
+pub struct SharedFile {
+    place: Mutex<Place>,
+    pub(crate) size: u64,
+}
+
+#[derive(Clone)]
+enum Place {
+    Open(Arc<File>),
+    /// In a spill file with many others, since a process may have only so many files open.
+    Spilled(Arc<[Segment]>),
+}
+
+impl SharedFile {
+    /// An empty file in memory, to fill and then pass to [`SharedFile::new`].
+    pub fn create() -> io::Result<File> {
+        Ok(memfd_create("shoal", MemfdFlags::CLOEXEC)?.into())
+    }
+
+    /// Takes a file that will not change again.
+    pub fn new(file: impl Into<Arc<File>>) -> io::Result<Self> {
+        let file = file.into();
+        Ok(Self { size: file.metadata()?.len(), place: Mutex::new(Place::Open(file)) })
+    }
+
+    /// A file with each piece at its offset.
+    pub fn of_pieces(pieces: &[&[u8]], offsets: &[u64]) -> io::Result<Self> {
+        let file = Self::create()?;
+        pieces.iter().zip(offsets).try_for_each(|(piece, &offset)| file.write_all_at(piece, offset))?;
+        Self::new(file)
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = (u64, usize)> {
+        (0..self.size)
+            .step_by(SPILLED_AT_ONCE as usize)
+            .map(|start| (start, SPILLED_AT_ONCE.min(self.size - start) as usize))
+    }
+
+    /// The file, or a copy in memory if it was spilled.
+    pub fn file(&self) -> io::Result<Arc<File>> {
+        let place = self.place.lock().clone();
+        let segments = match place {
+            Place::Open(file) => return Ok(file),
+            Place::Spilled(segments) => segments,
+        };
+        let (mut copy, mut bytes) = (Self::create()?, Vec::new());
+        for (segment, (_, length)) in segments.iter().zip(self.pieces()) {
+            bytes.resize(length, 0);
+            segment.read(&mut bytes, 0)?;
+            copy.write_all(&bytes)?;
+        }
+        Ok(copy.into())
+    }
+
+    pub(crate) fn is_in_memory(&self) -> bool {
+        matches!(&*self.place.lock(), Place::Open(file) if rustix::fs::fcntl_get_seals(file).is_ok())
+    }
+
+    /// Moves it to disk. Those who have mapped it keep their pages.
+    pub(crate) fn spill(&self, folder: &Path) -> io::Result<()> {
+        let (file, mut bytes) = (self.file()?, Vec::new());
+        let write = |(start, length)| {
+            bytes.resize(length, 0);
+            file.read_exact_at(&mut bytes, start).and_then(|()| spill::append(&bytes, folder))
+        };
+        let segments = self.pieces().map(write).collect::<io::Result<_>>()?;
+        *self.place.lock() = Place::Spilled(segments);
+        Ok(())
+    }
+}
+
+impl Serialize for SharedFile {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let file = self.file().map_err(ser::Error::custom)?;
+        FILES.with_borrow_mut(|files| files.push_back(file));
+        serializer.serialize_u8(0)
+    }
+}
+
+impl<'de> Deserialize<'de> for SharedFile {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        u8::deserialize(deserializer)?;
+        let file = FILES
+            .with_borrow_mut(VecDeque::pop_front)
+            .ok_or_else(|| de::Error::custom("a file is missing"))?;
+        Self::new(file).map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,33 @@
+//! Python's buffers as slices.
+//!
+//! Invariant: the bytes are only copied or hashed. If the user's other thread changes an array meanwhile, the
+//! copy is of some mix of its states, as it would be with NumPy's own copy.
+#![allow(unsafe_code)]
+
+use pyo3::buffer::PyBuffer;
+use pyo3::exceptions::PyBufferError;
+use pyo3::prelude::*;
+
+/// Less than this is read sooner than the GIL could be got back.
+const LEAST_DETACHED: usize = 1 << 20;
+
+pub fn with_bytes<T: Send>(
+    py: Python<'_>,
+    buffers: &[PyBuffer<u8>],
+    read: impl FnOnce(&[&[u8]]) -> T + Send,
+) -> PyResult<T> {
+    if !buffers.iter().all(|buffer| buffer.is_c_contiguous()) {
+        return Err(PyBufferError::new_err("a buffer is not contiguous"));
+    }
+    let slice = |buffer: &PyBuffer<u8>| match buffer.len_bytes() {
+        0 => &[][..],
+        // SAFETY: the buffer is contiguous, and its exporter keeps it in place for as long as it is borrowed.
+        length => unsafe { std::slice::from_raw_parts(buffer.buf_ptr().cast(), length) },
+    };
+    let pieces = Vec::from_iter(buffers.iter().map(slice));
+    Ok(if pieces.iter().map(|piece| piece.len()).sum::<usize>() < LEAST_DETACHED {
+        read(&pieces)
+    } else {
+        py.detach(|| read(&pieces))
+    })
+}

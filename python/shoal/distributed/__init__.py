@@ -1,0 +1,44 @@
+"""Worker processes on this machine, futures, and the means for tasks to work together."""
+
+from builtins import TimeoutError
+from concurrent.futures import CancelledError
+
+from shoal.distributed._actors import Actor
+from shoal.distributed._client import Client, default_client, get_client, worker_client
+from shoal.distributed._cluster import LocalCluster
+from shoal.distributed._coordination import Event, Lock, Queue, Semaphore, Variable
+from shoal.distributed._current import get_worker, rejoin, secede
+from shoal.distributed._errors import KilledWorker
+from shoal.distributed._future import Future
+from shoal.distributed._plugins import UploadFile, WorkerPlugin
+from shoal.distributed._waiting import as_completed, fire_and_forget, futures_of, wait
+
+ActorFuture = Future
+
+__all__ = [
+    "Actor",
+    "ActorFuture",
+    "CancelledError",
+    "Client",
+    "Event",
+    "Future",
+    "KilledWorker",
+    "LocalCluster",
+    "Lock",
+    "Queue",
+    "Semaphore",
+    "TimeoutError",
+    "UploadFile",
+    "Variable",
+    "WorkerPlugin",
+    "as_completed",
+    "default_client",
+    "fire_and_forget",
+    "futures_of",
+    "get_client",
+    "get_worker",
+    "rejoin",
+    "secede",
+    "wait",
+    "worker_client",
+]

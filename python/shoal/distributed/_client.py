@@ -1,0 +1,429 @@
+"""The connection to a cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import shoal
+from shoal._containers import substitute
+from shoal._engine import Claim, Executor, Options, Session
+from shoal._executor import executor_settings
+from shoal.base import Lazy, evaluate
+from shoal.delayed import name_of
+from shoal.distributed import _current, _waiting
+from shoal.distributed._administration import Administration
+from shoal.distributed._asynchronous import Closing, blocking
+from shoal.distributed._calls import Sender
+from shoal.distributed._cluster import LocalCluster
+from shoal.distributed._errors import Failure
+from shoal.distributed._future import Callbacks, Future
+from shoal.distributed._graphs import ClientExecutor, submit_delayed
+from shoal.distributed._pickling import Packed, pack
+from shoal.distributed._standard_executor import StandardExecutor
+from shoal.tokenize import tokenize
+from shoal.utils import format_bytes
+
+
+class Client(Administration, Closing):
+    """Submits work to a cluster, and becomes the default for every collection.
+
+    `address` is a `LocalCluster`, or the `scheduler_address` of one that another of this user's programs
+    runs. Without it, a new cluster is made from the other keywords, and closed with the client.
+    Connecting and closing never wait, so no `timeout` can pass.
+    """
+
+    dashboard_link = None
+
+    def __init__(
+        self,
+        address: str | LocalCluster | None = None,
+        *,
+        set_as_default: bool = True,
+        asynchronous: bool = False,
+        name: str | None = None,
+        timeout: Any = None,
+        **cluster_options: Any,
+    ) -> None:
+        address = shoal.config.get("scheduler-address", None, override_with=address)
+        if address is not None and cluster_options:
+            raise ValueError(
+                f"{', '.join(cluster_options)} can be given only for a new cluster, not with an address"
+            )
+        cluster = LocalCluster(**cluster_options) if address is None else address
+        if not isinstance(cluster, (str, LocalCluster)):
+            raise TypeError(f"Client takes a LocalCluster or its address, not a {type(cluster).__name__}")
+        location = cluster if isinstance(cluster, str) else cluster.scheduler_address
+        try:
+            session = Session(location)
+        except OSError as error:
+            raise ConnectionError(f"cannot reach a cluster at {location}: {error}") from None
+        self._start(location, session, set_as_default)
+        self.cluster = None if isinstance(cluster, str) else cluster
+        self.asynchronous, self.name, self._owns_cluster = asynchronous, name, address is None
+
+    def _start(self, address: str, session: Session, is_default: bool) -> None:
+        self._address, self._session, self._is_default = address, session, is_default
+        self.asynchronous = self._owns_cluster = False
+        self._callbacks = Callbacks()
+        self._functions: dict[int, Claim] = {}
+        self._latest: Callable[[], Future | None] = lambda: None
+        _current.clients[:] = [*(client for client in _current.clients if client._is_open), self]
+
+    @classmethod
+    def _of_worker(cls, address: str, session: Session) -> Self:
+        self = cls.__new__(cls)
+        self._start(address, session, is_default=False)
+        self._shares_surroundings = False
+        return self
+
+    @classmethod
+    def current(cls) -> Client:
+        return default_client()
+
+    @contextlib.contextmanager
+    def as_current(self) -> Iterator[None]:
+        """Make this the default client on this thread."""
+        outer, _current.thread.client = _current.thread.client, self
+        try:
+            yield
+        finally:
+            _current.thread.client = outer
+
+    @property
+    def _is_open(self) -> bool:
+        return not self._session.is_closed
+
+    @property
+    def status(self) -> str:
+        return "running" if self._is_open else "closed"
+
+    @blocking
+    def close(self, timeout: Any = None) -> None:
+        """Let go of every future, and end the cluster if this client started it."""
+        # A worker's client shares its connection.
+        if not self._shares_surroundings:
+            return
+        self._session.close()
+        _current.clients[:] = [client for client in _current.clients if client is not self]
+        if self._owns_cluster and self.cluster:
+            self.cluster.close(asynchronous=False)
+
+    @blocking
+    def shutdown(self) -> None:
+        """End the cluster, whoever started it."""
+        if self.cluster:
+            self.cluster.close(asynchronous=False)
+        with contextlib.suppress(ConnectionError):
+            self._session.order("close")
+        self.close(asynchronous=False)
+
+    def _wishes(
+        self,
+        workers: Any = None,
+        allow_other_workers: bool = False,
+        resources: Mapping[str, float] | None = None,
+        retries: int | None = None,
+        priority: float = 0,
+    ) -> dict[str, Any]:
+        """The keywords of `Options`."""
+        wishes: dict[str, Any] = {}
+        if workers is not None:
+            wishes = {
+                "workers": self._addresses(workers, not allow_other_workers),
+                "is_loose": allow_other_workers,
+            }
+        elif allow_other_workers:
+            raise ValueError("allow_other_workers needs workers")
+        if resources:
+            available = self._cluster_settings()["resources"]
+            for name, amount in resources.items():
+                if not 0 <= amount <= available.get(name, 0):
+                    raise ValueError(f"no worker has {amount} of the resource {name!r}; each has {available}")
+            wishes["resources"] = sorted(resources.items())
+        if retries:
+            if not hasattr(retries, "__index__") or retries < 0:
+                raise ValueError(f"retries must be an integer of 0 or more, not {retries!r}")
+            wishes["retries"] = retries
+        if priority:
+            wishes["priority"] = max(-(2**63), min(2**63 - 1, round(priority * 1000)))
+        return wishes
+
+    def _submit(
+        self,
+        function: Callable[..., Any],
+        calls: Iterable[tuple[Any, ...]],
+        kwargs: Mapping[str, Any],
+        keys: Iterable[Hashable] | None,
+        is_pure: bool,
+        wishes: dict[str, Any],
+        name: str | None = None,
+    ) -> list[Future]:
+        if not callable(function):
+            raise TypeError(f"the first argument must be a function, not {function!r}")
+        name, sender, options = name or name_of(function), Sender(self), Options(**wishes)
+        claim, submit = sender.function(function, name), sender.submit
+        if keys is None:
+            futures = [
+                Future(self, submit(name, claim, args, kwargs, options, None, is_pure), name)
+                for args in calls
+            ]
+        else:
+            futures = [
+                Future(
+                    self, submit(name, claim, args, kwargs, options, int(tokenize("key", key), 16)), name, key
+                )
+                for args, key in zip(calls, keys, strict=True)
+            ]
+        self._session.flush()
+        # The next call may well have the same large arguments, and this task may be done by then.
+        if earlier := self._latest():
+            earlier._large_arguments = None
+        if sender.large and len(futures) == 1:
+            futures[0]._large_arguments, self._latest = sender.large, weakref.ref(futures[0])
+        return futures
+
+    def submit(
+        self,
+        func: Callable[..., Any],
+        /,
+        *args: Any,
+        key: Hashable = None,
+        workers: Any = None,
+        resources: Mapping[str, float] | None = None,
+        retries: int | None = None,
+        priority: float = 0,
+        allow_other_workers: bool = False,
+        actor: bool = False,
+        actors: bool = False,
+        pure: bool = True,
+        **kwargs: Any,
+    ) -> Future:
+        """Start `func(*args, **kwargs)`. A future among the arguments stands for its result.
+
+        Parameters
+        ----------
+        pure
+            Equal calls share one task for as long as a future of it lives. Pass False if the function is
+            random or has effects.
+        key
+            Names the task, in place of its call.
+        workers
+            The names or addresses of those that may run it, unless none is there and `allow_other_workers`.
+        resources
+            What it takes, while it runs, of the resources that the cluster gave each worker.
+        retries
+            How often to try again after an exception.
+        priority
+            Higher goes first.
+        actor
+            The result stays on its worker, and the future gives an `Actor`.
+        """
+        wishes = self._wishes(workers, allow_other_workers, resources, retries, priority)
+        if actor or actors:
+            wishes["stays"], pure = True, False
+        return self._submit(func, [args], kwargs, None if key is None else [key], pure, wishes)[0]
+
+    def map(
+        self,
+        func: Callable[..., Any],
+        /,
+        *iterables: Iterable[Any],
+        key: str | list[Hashable] | None = None,
+        workers: Any = None,
+        resources: Mapping[str, float] | None = None,
+        retries: int | None = None,
+        priority: float = 0,
+        allow_other_workers: bool = False,
+        actor: bool = False,
+        actors: bool = False,
+        pure: bool = True,
+        batch_size: int | None = None,
+        **kwargs: Any,
+    ) -> list[Future]:
+        """As `submit`, for each item of the iterables. `key` is a list of keys, or how they start.
+
+        Tasks start while later ones are still being sent, at the latest after each `batch_size`.
+        """
+        if not iterables:
+            raise TypeError("map needs at least one iterable after the function")
+        wishes = self._wishes(workers, allow_other_workers, resources, retries, priority)
+        if actor or actors:
+            wishes["stays"], pure = True, False
+        calls = (
+            self._in_batches(zip(*iterables, strict=False), batch_size)
+            if batch_size
+            else zip(*iterables, strict=False)
+        )
+        name, keys = (key, None) if isinstance(key, str) else (None, key)
+        return self._submit(func, calls, kwargs, keys, pure, wishes, name)
+
+    def _in_batches(self, calls: Iterator[tuple[Any, ...]], size: int) -> Iterator[tuple[Any, ...]]:
+        while batch := list(itertools.islice(calls, size)):
+            yield from batch
+            self._session.flush()
+
+    @blocking
+    def gather(self, futures: Any, errors: str = "raise", direct: bool | None = None) -> Any:
+        """The results of futures, in containers like theirs. `errors="skip"` leaves out those that failed.
+
+        Results always come by the shortest way, whatever `direct` says.
+        """
+        return _waiting.gather(futures, errors)
+
+    @blocking
+    def scatter(
+        self,
+        data: Any,
+        workers: Any = None,
+        broadcast: bool = False,
+        direct: bool | None = None,
+        hash: bool = True,
+    ) -> Any:
+        """Store data on the cluster. A list, tuple, set or dict gives one like it, with a future for each item.
+
+        It is kept where every worker can read it and none can lose it, which meets any wish for `workers`,
+        `broadcast` or `direct`. With `hash`, equal data is stored once.
+        """
+        if workers is not None:
+            self._addresses(workers)
+
+        def store(value: object, key: Hashable = None) -> Future:
+            return Future(
+                self, Packed(value, "the scattered data").put(self._session, hash), type(value).__name__, key
+            )
+
+        data = list(data) if isinstance(data, (Iterator, range)) else data
+        if isinstance(data, dict):
+            futures: Any = {key: store(value, key) for key, value in data.items()}
+        else:
+            futures = (
+                type(data)(map(store, data)) if type(data) in (list, tuple, set, frozenset) else store(data)
+            )
+        self._session.flush()
+        _waiting._wait(found := _waiting.futures_of(futures), len(found), False, None)
+        return futures
+
+    @blocking
+    def cancel(self, futures: Any) -> None:
+        """Stop tasks, even running ones, and all that wait for them."""
+        for future in _waiting.futures_of(futures):
+            future._claim.cancel()
+        # Once the answer is here, so is the news of the tasks that waited for them.
+        with contextlib.suppress(ConnectionError):
+            self._session.order()
+
+    def __shoal_executor__(self, settings: dict[str, Any]) -> Executor:
+        return ClientExecutor(self, settings, {})
+
+    def compute(
+        self,
+        collections: Any,
+        sync: bool = False,
+        optimize_graph: bool = True,
+        traverse: bool = True,
+        **wishes: Any,
+    ) -> Any:
+        """Start a lazy value, or those in a list, and return futures, or with `sync` the results.
+
+        The keywords `workers`, `allow_other_workers`, `resources`, `retries` and `priority` are `submit`'s.
+        """
+        is_many = isinstance(collections, (list, tuple, set, frozenset, Iterator))
+        items = list(collections) if is_many else [collections]
+        if traverse:
+            items = [
+                item if isinstance(item, Lazy) or not _holds_lazy(item) else shoal.delayed(item)
+                for item in items
+            ]
+        lazy, wishes = [item for item in items if isinstance(item, Lazy)], self._wishes(**wishes)
+        futures = submit_delayed(self, lazy, Options(**wishes))
+        started = iter(self._compute_aside(lazy, optimize_graph, wishes) if futures is None else futures)
+        items = [next(started) if isinstance(item, Lazy) else item for item in items]
+        result = items if is_many else items[0]
+        return self.gather(result) if sync else result
+
+    def _compute_aside(self, lazy: list[Lazy], optimize: bool, wishes: dict[str, Any]) -> list[Future]:
+        """Planning, and making pandas objects of the results, happen in this process, on another thread."""
+        session = self._session
+        futures = [Future(self, session.promise(), type(item).__name__.lower()) for item in lazy]
+        session.flush()
+        keys, settings = [future._claim.key for future in futures], executor_settings()
+
+        def work() -> None:
+            def is_wanted() -> bool:
+                return any(map(session.known, keys))
+
+            try:
+                executor = ClientExecutor(self, settings, wishes, is_wanted=is_wanted)
+                with self.as_current():
+                    results = evaluate(lazy, "__shoal_compute__", executor, optimize)
+                outcomes = [(True, *pack(result, "a result")) for result in results]
+            except BaseException as error:  # noqa: BLE001
+                outcomes = [(False, *pack(Failure(error), "an exception"))] * len(keys)
+            with contextlib.suppress(ConnectionError):
+                for key, outcome in zip(keys, outcomes, strict=True):
+                    session.fulfil(key, *outcome)
+                session.flush()
+
+        threading.Thread(target=work, name="shoal-compute", daemon=True).start()
+        return futures
+
+    def persist(self, collections: Any, optimize_graph: bool = True, **wishes: Any) -> Any:
+        """As `shoal.persist`, for a lazy value or a list of them, with the keywords of `compute`."""
+        executor = ClientExecutor(self, executor_settings(), self._wishes(**wishes))
+        return shoal.persist(collections, optimize_graph=optimize_graph, scheduler=executor)[0]
+
+    def get_executor(self, pure: bool = False, **wishes: Any) -> StandardExecutor:
+        """An executor of `concurrent.futures`, with the keywords of `compute`."""
+        return StandardExecutor(self, pure, self._wishes(**wishes))
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a Client cannot be sent to a worker; call get_client() inside the task")
+
+    def __repr__(self) -> str:
+        if not self._is_open:
+            return "<Client: closed>"
+        info = self.scheduler_info()
+        memory = f", memory={format_bytes(info['total_memory'])}" if info["total_memory"] else ""
+        return f"<Client: {self._address!r} processes={info['n_workers']} threads={info['total_threads']}{memory}>"
+
+
+def _holds_lazy(value: object) -> bool:
+    found: list[Lazy] = []
+    substitute(value, Lazy, lambda item: found.append(item) or item)  # type: ignore[func-returns-value]
+    return bool(found)
+
+
+def default_client(c: Client | None = None) -> Client:
+    """The client that was opened last, or inside a task its worker's."""
+    if (client := c or _current.default()) is None:
+        raise ValueError("No global client found: start one with Client()")
+    return client
+
+
+def get_client(address: str | None = None) -> Client:
+    """The default client, or one of the cluster at an address."""
+    if address is None:
+        return default_client()
+    try:
+        return _current.client_at(address)
+    except ValueError:
+        return Client(address)
+
+
+@contextlib.contextmanager
+def worker_client(separate_thread: bool = True) -> Iterator[Client]:
+    """Inside a task, a client for more tasks. With `separate_thread`, this one gives up its thread meanwhile."""
+    client, steps_aside = _current.get_worker().client, separate_thread and not _current.thread.has_seceded
+    if steps_aside:
+        _current.secede()
+    try:
+        with client.as_current():
+            yield client
+    finally:
+        if steps_aside:
+            _current.rejoin()

@@ -1,0 +1,220 @@
+"""Collections on a cluster.
+
+A graph of delayed calls becomes one task for each call. Any other graph is one task, its *plan*, which runs
+the native steps on threads and hands each step that needs Python to whichever worker is free.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from typing import TYPE_CHECKING, Any, Self
+
+from shoal._engine import Claim, Executor, Options, Parcel, Plan, Task, machine
+from shoal.delayed import Delayed
+from shoal.distributed._calls import Call, Sender
+from shoal.distributed._current import SLICE_SECONDS, get_worker, secede, wait_for
+from shoal.distributed._future import Future, value_of
+from shoal.distributed._pickling import Later
+from shoal.distributed._waiting import values
+
+if TYPE_CHECKING:
+    from shoal.distributed._client import Client
+
+# Enough for what most of a graph's tasks share, and too few to keep its data alive.
+_MOST_REMEMBERED = 16
+
+
+def _in_order(roots: Sequence[Any]) -> list[Task] | None:
+    """The tasks, each after those that it reads, unless a root needs more than delayed calls."""
+    order, seen = [], set()
+    stack = [(root, False) for root in reversed(roots)]
+    while stack:
+        item, is_due = stack.pop()
+        if is_due:
+            order.append(item)
+        elif not isinstance(item, Task):
+            return None
+        elif item._token not in seen:
+            seen.add(item._token)
+            if not item._is_container:
+                stack.append((item, True))
+            stack += [(inner, False) for inner in item._arguments[::-1] if isinstance(inner, (Task, Plan))]
+    return order
+
+
+def _call(function: Callable[..., Any], *args: object) -> object:
+    return function(*args)
+
+
+def submit_delayed(client: Client, roots: Sequence[Any], options: Options) -> list[Future] | None:
+    """The futures of the roots, unless one needs more than delayed calls."""
+    if (order := _in_order(roots)) is None:
+        return None
+    sender, claims = Sender(client), dict[int, Claim]()
+
+    def form(call: Call, value: Any, place: int | str) -> Any:
+        if not isinstance(value, Task):
+            return call.argument(value, place, is_shared=True, resolves=False)
+        if value._is_container:
+            return Later(_call, *[form(call, item, place) for item in (value._function, *value._arguments)])
+        return call.input(claims[value._token])
+
+    for task in order:
+        name, arguments, keywords = task._name, task._arguments, task._keywords
+        if task._function is value_of and arguments[0].client._address == client._address:
+            claims[task._token] = arguments[0]._claim
+            continue
+        call = Call(sender, name, sender.function(task._function, name))
+        count = len(arguments) - len(keywords)
+        args = [form(call, value, place) for place, value in enumerate(arguments[:count], 1)]
+        kwargs = {
+            place: form(call, value, place) for place, value in zip(keywords, arguments[count:], strict=True)
+        }
+        claims[task._token] = call.submit(args, kwargs, options, task._token)
+    sender.session.flush()
+    return [Future(client, claims[root._token], root._name, getattr(root, "key", None)) for root in roots]
+
+
+class Errands:
+    """Sends parcels to workers for the engine, as calls of one function."""
+
+    def __init__(
+        self,
+        client: Client,
+        function: Callable[..., Parcel],
+        options: Options,
+        is_wanted: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self.sender, self.function = Sender(client, _MOST_REMEMBERED), function
+        self.options, self.is_wanted = options, is_wanted
+
+    def _submit(self, name: str, parcels: list[Parcel]) -> Future:
+        call = Call(self.sender, name, self.sender.function(self.function, name))
+        forms = []
+        for data, objects, files in [parcel.parts() for parcel in parcels]:
+            objects = [
+                call.argument(item, "a function or value", is_shared=True, resolves=False) for item in objects
+            ]
+            forms.append(Later(_parcel, call.argument((data, files), "rows", remembers=False), objects))
+        parcels.clear()
+        future = Future(self.sender.client, call.submit(forms, {}, self.options), name)
+        self.sender.session.flush()
+        return future
+
+    def __call__(self, name: str, parcels: list[Parcel]) -> Iterator[Parcel | None]:
+        future = self._submit(name, parcels)
+        try:
+            while not wait_for(lambda _: [future._claim.wait(SLICE_SECONDS)])[0]:
+                if not self.is_wanted():
+                    raise CancelledError
+                yield None
+            yield value_of(future)
+        finally:
+            # An exception's traceback would keep the future, and so its task, alive.
+            with contextlib.suppress(ConnectionError):
+                future.cancel(asynchronous=False) if not future.done() else future.release()
+
+
+def _parcel(rest: tuple[bytes, list[Any]], objects: list[object]) -> Parcel:
+    return Parcel(rest[0], objects, rest[1])
+
+
+def _on_worker(settings: dict[str, Any]) -> dict[str, Any]:
+    """A plan spills well before its worker would be killed."""
+    worker = get_worker()
+    limits = [settings["memory_limit"], worker.memory_limit and worker.memory_limit // 5 * 3]
+    folder = settings["spill_folder"] or worker.local_directory
+    return settings | {"memory_limit": min(filter(None, limits), default=None), "spill_folder": folder}
+
+
+def _run_task(settings: dict[str, Any], kernel: Parcel, inputs: Parcel) -> Parcel:
+    return Executor(**_on_worker(settings) | {"workers": 1}).run_task(kernel, inputs)
+
+
+def _run_plan(settings: dict[str, Any], wishes: dict[str, Any], graph: Parcel) -> Parcel:
+    worker = get_worker()
+    secede()
+    try:
+        return Executor(
+            **_on_worker(settings), send_task=task_errands(worker.client, settings, wishes)
+        ).run_graph(graph)
+    finally:
+        worker._session.send_events()
+
+
+def task_errands(client: Client, settings: dict[str, Any], wishes: dict[str, Any]) -> Errands:
+    return Errands(client, functools.partial(_run_task, settings), Options(**wishes))
+
+
+class ClusterExecutor(Executor):
+    """`wishes` are the keywords of `Options`. With `drives_here`, the native steps run in this process."""
+
+    _client: Client
+    _wishes: dict[str, Any]
+    _has_own_width: bool
+
+    def __new__(
+        cls,
+        client: Client,
+        settings: dict[str, Any],
+        wishes: dict[str, Any],
+        drives_here: bool = False,
+        is_wanted: Callable[[], bool] = lambda: True,
+    ) -> Self:
+        has_own_width = settings["workers"] is not None
+        cluster = client._cluster_settings()
+        if not has_own_width and not cluster["grows"]:
+            settings = settings | {"workers": max(1, client._session.order()["wanted"]) * cluster["threads"]}
+        settings = settings | {"result_limit": settings["memory_limit"] or machine()[1]}
+        if drives_here:
+            self = super().__new__(cls, **settings, send_task=task_errands(client, settings, wishes))
+        elif not cluster["processes"]:
+            self = super().__new__(cls, **settings)
+        else:
+            # A plan that held a resource could keep its own steps from getting it.
+            options = Options(**wishes | {"resources": []})
+            send = Errands(client, functools.partial(_run_plan, settings, wishes), options, is_wanted)
+            self = super().__new__(cls, **settings, send_graph=send)
+        self._client, self._wishes, self._has_own_width = client, wishes, has_own_width
+        return self
+
+    def __shoal_executor__(self, settings: dict[str, Any]) -> Self:
+        return self
+
+    def _submit(self, roots: Sequence[Any]) -> list[Future] | None:
+        return None if self._has_own_width else submit_delayed(self._client, roots, Options(**self._wishes))
+
+    def compute(self, roots: Sequence[Task | Plan], optimize: bool) -> list[Any]:
+        if (futures := self._submit(roots)) is None:
+            return super().compute(roots, optimize)
+        try:
+            return values(futures)
+        except KeyboardInterrupt:
+            self._client.cancel([future for future in futures if not future.done()], asynchronous=False)
+            raise
+        finally:
+            for future in futures:
+                future.release()
+
+
+class ClientExecutor(ClusterExecutor):
+    def hold(self, lazy: Sequence[Any]) -> list[Delayed] | None:
+        """Start delayed values, and give them back as the cluster's results."""
+        if (futures := self._submit(lazy)) is None:
+            return None
+        return [
+            Delayed(
+                value_of,
+                item._name,
+                (future,),
+                None,
+                item._details,
+                item._token,
+                traverse=False,
+                internal=True,
+            )
+            for item, future in zip(lazy, futures, strict=True)
+        ]

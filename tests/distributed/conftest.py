@@ -1,0 +1,1 @@
+from cluster_support import client, cluster  # noqa: F401

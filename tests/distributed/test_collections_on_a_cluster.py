@@ -1,0 +1,106 @@
+import os
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from cluster_support import eventually, pids
+
+import shoal
+import shoal.dataframe as dd
+from shoal import delayed
+from shoal.diagnostics import task_events
+from shoal.distributed import Event, futures_of, wait
+
+
+@pytest.fixture(scope="module")
+def rows():
+    rng = np.random.default_rng(1)
+    keys = rng.integers(0, 100, 200_000)
+    return pd.DataFrame({"key": keys, "text": [f"k{key}" for key in keys], "x": rng.random(200_000)})
+
+
+def test_delayed_calls_run_on_the_workers(client):
+    def slow_pid(_):
+        time.sleep(0.05)
+        return os.getpid()
+
+    assert delayed(set)([delayed(slow_pid)(n) for n in range(8)]).compute() == pids(client)
+    assert delayed(os.getpid)().compute(scheduler="threads") == os.getpid()
+    assert delayed(dict)(a=[client.submit(abs, -1), {"b": delayed(2) + 1}]).compute() == {"a": [1, {"b": 3}]}
+
+
+def test_compute_and_persist_do_not_wait_for_delayed_values(client):
+    gate = Event()
+    value = delayed(gate.wait)() + 1
+    future, persisted = client.compute(value), value.persist()
+    assert (future.key, future.status, futures_of(persisted)[0].status) == (value.key, "pending", "pending")
+    gate.set()
+    wait(persisted)
+    assert (future.result(), (persisted * 2).compute()) == (2, 4)
+
+
+def test_a_failed_computation_runs_again(client, tmp_path):
+    size = delayed(os.path.getsize)(tmp_path / "file")
+    with pytest.raises(FileNotFoundError) as kept:
+        size.compute()
+    (tmp_path / "file").write_text("abc")
+    assert size.compute() == 3, kept
+
+
+def test_frames_run_on_the_workers(client, rows):
+    start, frame = time.time(), dd.from_pandas(rows, npartitions=4).persist()
+    means, ordered = client.compute([frame.groupby("text").x.mean(), frame.sort_values("x")], sync=True)
+    pd.testing.assert_series_equal(means, rows.groupby("text").x.mean())
+    pd.testing.assert_frame_equal(ordered, rows.sort_values("x"))
+    ordered.iloc[0, 2] = 5
+    assert delayed(round)(frame.x.sum()).compute() == round(rows.x.sum())
+    workers = {event.worker for event in task_events() if event.start >= start}
+    assert workers and 0 not in workers
+
+
+def test_python_steps_spread_over_the_workers(client, rows):
+    def pid(*_):
+        time.sleep(0.05)
+        return os.getpid()
+
+    frame = dd.from_pandas(rows.head(8), npartitions=8)
+    assert set(frame.map_partitions(pid, client.scatter("model")).compute()) == pids(client)
+    assert set(frame.x.map(pid, meta=("x", "int64")).compute()) == pids(client)
+
+
+def test_a_wrong_guess_about_a_file_is_mended_across_processes(client, tmp_path):
+    (tmp_path / "late.csv").write_text("n\n" + "1\n" * 200_000 + "0.5\n")
+    assert dd.read_csv(tmp_path / "late.csv").n.sum().compute() == 200_000.5
+
+
+def test_errors_keep_their_type(client, rows):
+    with pytest.raises(ZeroDivisionError):
+        dd.from_pandas(rows, npartitions=2).map_partitions(lambda part: 1 / 0, meta=rows).compute()
+    assert isinstance(
+        client.compute(dd.from_pandas(rows, npartitions=2).text.astype(int)).exception(), ValueError
+    )
+
+
+def test_cancelling_a_frame_stops_its_tasks(client, rows):
+    def busy():
+        return sum(worker["metrics"]["tasks"] for worker in client.scheduler_info()["workers"].values())
+
+    future = client.compute(
+        dd.from_pandas(rows, npartitions=4).map_partitions(lambda part: time.sleep(600), meta=rows)
+    )
+    eventually(lambda: busy() == 3)
+    future.cancel()
+    eventually(lambda: busy() == 0)
+
+
+def test_the_process_pool_stays_warm_and_follows_the_environment(rows, monkeypatch):
+    pid = delayed(lambda _: time.sleep(0.05) or os.getpid())
+    first, second = (
+        set(shoal.compute(*map(pid, range(8)), scheduler="processes", num_workers=2)) for _ in range(2)
+    )
+    assert os.getpid() not in first and len(first) == 2 and first & second
+    monkeypatch.setenv("SET_LATER", "yes")
+    assert delayed(os.getenv)("SET_LATER").compute(scheduler="processes") == "yes"
+    doubled = dd.from_pandas(rows, npartitions=3).map_partitions(lambda part: part.x * 2)
+    pd.testing.assert_series_equal(doubled.compute(scheduler="processes"), rows.x * 2)

@@ -27,7 +27,7 @@ lint: .venv/test.stamp
 # make bench FILTER="tutorial head" OPTIONS="--repeats 5"
 bench: build .venv/bench.stamp
 	cargo build --release --locked --workspace --example tutorial --quiet
-	$(BIN)/python -m bench $(FILTER) $(OPTIONS)
+	scripts/loopback-only $(BIN)/python -m bench $(FILTER) $(OPTIONS)
 
 # Needs `cargo install cargo-fuzz`. Without a sanitizer it runs on stable Rust.
 fuzz:

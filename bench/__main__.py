@@ -44,6 +44,7 @@ def main() -> int:
     for suite in dict.fromkeys(workload.suite for workload in chosen if workload.suite):
         members = [workload for workload in WORKLOADS.values() if workload.suite == suite]
         report.print_suite(suite, members, results, options.scale)
+    report.print_client_cost(WORKLOADS.values(), results, options.scale)
     return 1 if any(outcome.problem for outcomes in results.values() for outcome in outcomes) else 0
 
 

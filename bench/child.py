@@ -8,9 +8,10 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
+from bench import memory
 from bench.digest import Digest, digest
 from bench.workload import Library, Program
 from bench.workloads import WORKLOADS
@@ -24,6 +25,8 @@ class Measurement:
     seconds: float
     peak_bytes: int | None
     answer: Digest
+    # Early in the run and at its end.
+    resident_bytes: Sequence[int] | None = None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -31,7 +34,7 @@ class Measurement:
     @staticmethod
     def from_json(text: str) -> Measurement:
         fields = json.loads(text)
-        return Measurement(fields["seconds"], fields["peak_bytes"], Digest(**fields["answer"]))
+        return Measurement(**fields | {"answer": Digest(**fields["answer"])})
 
 
 def _measure_library(engine: Library, argument: object) -> Measurement:
@@ -42,29 +45,17 @@ def _measure_library(engine: Library, argument: object) -> Measurement:
         start = time.perf_counter()
         result = engine.run(module, prepared)
         seconds = time.perf_counter() - start
-        peak_bytes = _own_peak_bytes()
-        return Measurement(seconds, peak_bytes, digest(engine.answer(result)))
+        peak_bytes = memory.peak_bytes() if engine.has_peak else None
+        return Measurement(seconds, peak_bytes, digest(engine.answer(result)), engine.resident(result))
 
 
 def _measure_program(engine: Program, argument: object) -> Measurement:
     output = subprocess.run(engine.command(argument), stdout=subprocess.PIPE, text=True, check=True).stdout
     seconds, *rows = output.split()
     # The program inherits this small process's peak, so only a higher figure is its own.
-    peak_bytes = _maxrss_bytes(resource.RUSAGE_CHILDREN)
-    own_peak_bytes = peak_bytes if peak_bytes > _own_peak_bytes() else None
+    peak_bytes = memory.maxrss_bytes(resource.RUSAGE_CHILDREN)
+    own_peak_bytes = peak_bytes if peak_bytes > memory.own_peak_bytes() else None
     return Measurement(float(seconds), own_peak_bytes, Digest(int(rows[0]) if rows else None))
-
-
-def _own_peak_bytes() -> int:
-    # On Linux, ru_maxrss survives fork and exec and so includes the parent's peak. VmHWM starts afresh.
-    status = Path("/proc/self/status")
-    if status.exists():
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024
-    return _maxrss_bytes(resource.RUSAGE_SELF)
-
-
-def _maxrss_bytes(who: int) -> int:
-    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def main(workload_name: str, engine_name: str, argument_json: str) -> None:

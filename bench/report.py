@@ -2,16 +2,17 @@
 
 import os
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import geometric_mean
 
 from bench.runner import Outcome
-from bench.workload import SHOAL, Bounds, Calls, Suite, Workload, is_peer
+from bench.workload import CLIENT_SLOWDOWN, SHOAL, SHOAL_CLIENT, Bounds, Calls, Suite, Workload, is_peer
 
 
 def print_heading(repeats: int, scale: float) -> None:
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.")
     print(f"Best time and highest peak of up to {repeats} runs. Speed is relative to the fastest peer.")
+    print("A peak includes the workers' peaks. It is left out where those cannot be added up.")
     if scale != 1:
         print(f"Scale {scale:g}: floors and targets are judged at scale 1 only.")
     print()
@@ -62,6 +63,27 @@ def print_suite(
     print(f"  {worst:.2f}x the speed of the fastest peer: {goals}", flush=True)
 
 
+def print_client_cost(
+    workloads: Iterable[Workload], outcomes: Mapping[str, list[Outcome]], scale: float
+) -> None:
+    """Sum up what a Client costs on those `workloads` that have `outcomes`, which are by name."""
+    members = [each for each in workloads if any(engine.name == SHOAL_CLIENT for engine in each.engines)]
+    slowdowns = (_client_slowdown(_seconds(outcomes.get(member.name, []))) for member in members)
+    ratios = [ratio for ratio in slowdowns if ratio]
+    if not ratios:
+        return
+    mean = geometric_mean(ratios)
+    goals = _goals(CLIENT_SLOWDOWN, "x", mean if scale == 1 and len(ratios) == len(members) else None)
+    print("\nShoal with a Client, by geometric mean:")
+    print(
+        f"  {mean:.2f}x its time without, on {len(ratios)} of {len(members)} workloads: {goals}", flush=True
+    )
+
+
+def _client_slowdown(seconds: dict[str, float]) -> float | None:
+    return seconds[SHOAL_CLIENT] / seconds[SHOAL] if {SHOAL_CLIENT, SHOAL} <= seconds.keys() else None
+
+
 def _seconds(outcomes: list[Outcome]) -> dict[str, float]:
     return {outcome.engine.name: outcome.seconds for outcome in outcomes if not outcome.problem}
 
@@ -75,9 +97,11 @@ def _notes(
 ) -> Iterator[str]:
     if isinstance(workload.input, Calls):
         yield f"{outcome.seconds / workload.input.prepare(scale) * 1e6:,.1f} us per call"
+    judged = scale == 1
+    if outcome.engine.name == SHOAL_CLIENT and (ratio := _client_slowdown(seconds)):
+        yield f"{ratio:.2f}x the time of {SHOAL}: {_goals(CLIENT_SLOWDOWN, 'x', ratio if judged else None)}"
     if outcome.engine.name != SHOAL:
         return
-    judged = scale == 1
     if workload.speedup:
         yield _goals(workload.speedup, "x", speedup if judged else None, higher_is_better=True)
     for name, bounds in workload.speedup_over.items():
@@ -93,6 +117,10 @@ def _notes(
         yield _goals(workload.seconds, " s", outcome.seconds if judged else None)
     if workload.peak_megabytes:
         yield _goals(workload.peak_megabytes, " MB", outcome.peak_megabytes if judged else None)
+    if workload.memory_growth and outcome.resident_megabytes:
+        early, last = outcome.resident_megabytes
+        goals = _goals(workload.memory_growth, "x", last / early if judged else None)
+        yield f"{early:.0f} MB resident early and {last:.0f} MB at the end, {last / early:.2f}x: {goals}"
 
 
 def _goals(bounds: Bounds, unit: str, value: float | None, higher_is_better: bool = False) -> str:

@@ -34,6 +34,13 @@ class Outcome:
         """The worst of the runs, since a ceiling has to hold every time."""
         return max((run.peak_bytes / 1e6 for run in self.runs if run.peak_bytes), default=None)
 
+    @property
+    def resident_megabytes(self) -> tuple[float, float] | None:
+        """Early and at the end, in the run that grew most."""
+        pairs = (run.resident_bytes for run in self.runs if run.resident_bytes)
+        megabytes = [(early / 1e6, last / 1e6) for early, last in pairs]
+        return max(megabytes, key=lambda pair: pair[1] / pair[0], default=None)
+
 
 def run(workload: Workload, engine_names: Collection[str], repeats: int, scale: float) -> list[Outcome]:
     outcomes = [Outcome(engine) for engine in workload.engines if engine.name in engine_names]

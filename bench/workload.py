@@ -8,6 +8,7 @@ from typing import Any
 from bench.datasets import Files
 
 SHOAL = "shoal"
+SHOAL_CLIENT = "shoal-client"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Library:
     setup: Callable[[Any, Any], AbstractContextManager[object]] = lambda _, argument: nullcontext(argument)
     # Untimed: turns what `run` returned into the answer that is compared.
     answer: Callable[[Any], object] = lambda result: result
+    # Untimed: picks from what `run` returned the resident bytes early in the run and at its end.
+    resident: Callable[[Any], tuple[int, int] | None] = lambda _: None
+    # False where workers share memory or end with the run, so that their peaks cannot be added up.
+    has_peak: bool = True
 
 
 @dataclass(frozen=True)
@@ -40,13 +45,17 @@ def is_peer(engine: Engine) -> bool:
 
 
 @dataclass(frozen=True)
-class Calls:
-    """The input of a workload that reads no file: how many calls to make."""
+class Items:
+    """The input of a workload that reads no file: how many items to work on."""
 
     count: int
 
     def prepare(self, scale: float) -> int:
         return max(1, round(self.count * scale))
+
+
+class Calls(Items):
+    """Items that are calls, so that the time of one is worth showing."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,10 @@ class Bounds:
 
     floor: float | None = None
     target: float | None = None
+
+
+# The time of `SHOAL_CLIENT` over that of `SHOAL`, wherever both run.
+CLIENT_SLOWDOWN = Bounds(1.3, 1.1)
 
 
 @dataclass(frozen=True)
@@ -72,8 +85,8 @@ class Workload:
 
     name: str
     engines: tuple[Engine, ...]
-    # Engines receive a dataset as its path, and calls as their number.
-    input: Files | Calls | None = None
+    # Engines receive a dataset as its path, and items as their number.
+    input: Files | Items | None = None
     # The right answer for an input, where no peer is there to give it.
     expected: Callable[[Any], object] | None = None
     speedup: Bounds | None = None
@@ -82,4 +95,6 @@ class Workload:
     slowdown_over: Mapping[str, Bounds] = field(default_factory=dict)
     seconds: Bounds | None = None
     peak_megabytes: Bounds | None = None
+    # Resident memory at the end over that early in the run.
+    memory_growth: Bounds | None = None
     suite: Suite | None = None

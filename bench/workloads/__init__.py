@@ -4,6 +4,7 @@ Each measured process imports all of these modules, so they import no third-part
 """
 
 from bench.workloads import (
+    cluster,
     csv,
     csv_write,
     dates,
@@ -19,6 +20,7 @@ from bench.workloads import (
     tiny,
     tpch,
     windows,
+    with_client,
 )
 
 AREAS = (
@@ -36,7 +38,8 @@ AREAS = (
     map_partitions,
     tiny,
     delayed,
+    cluster,
     startup,
 )
 
-WORKLOADS = {workload.name: workload for area in AREAS for workload in area.WORKLOADS}
+WORKLOADS = {workload.name: with_client.extended(workload) for area in AREAS for workload in area.WORKLOADS}

@@ -1,0 +1,35 @@
+"""The functions that clusters run. Every worker imports this module, so it is kept light."""
+
+import importlib
+import os
+import time
+
+
+def increment(number: int) -> int:
+    return number + 1
+
+
+def warm(_: int) -> int:
+    """Return the worker's process id, slowly enough that a second call goes to another worker."""
+    import numpy  # noqa: F401
+
+    time.sleep(0.1)
+    return os.getpid()
+
+
+def load(*modules: str) -> None:
+    for module in modules:
+        importlib.import_module(module)
+
+
+def make_array(length: int) -> object:
+    import numpy as np
+
+    # Zeros would be neither written nor hard to compress.
+    return np.arange(length, dtype="float64")
+
+
+def total(array: object) -> float:
+    import numpy as np
+
+    return float(np.sum(array))

@@ -16,6 +16,7 @@ from bench import REPOSITORY
 # Below this, a filter could match no row and the engines could infer different types.
 MINIMUM_ROWS = 1_000
 READINGS_PER_HOUR = 3_600
+RESULTS_PER_BLOCK = 10_000
 
 
 @dataclass(frozen=True)
@@ -150,6 +151,24 @@ def _write_ledger(folder: Path, rows: float) -> None:
     write_ledger(folder, round(rows))
 
 
+def _write_results(file: BinaryIO, rows: int) -> None:
+    from bench.text_generators import write_results
+
+    write_results(file, rows)
+
+
+def _write_repeated_results(file: BinaryIO, rows: int) -> None:
+    from bench.text_generators import write_repeated_results
+
+    write_repeated_results(file, rows)
+
+
+def _write_prose(file: BinaryIO, rows: int) -> None:
+    from bench.text_generators import write_prose
+
+    write_prose(file, rows)
+
+
 def _write_tpch(folder: Path, scale_factor: float) -> None:
     # Looked for beside this Python, whose environment need not be on the PATH.
     generator = Path(sysconfig.get_path("scripts"), "tpchgen-cli")
@@ -165,6 +184,9 @@ ORDERS_LARGE = Dataset("orders", 12_000_000, _write_orders, ".parquet")
 READINGS = Folder("readings", 17_496, _write_readings)
 SALES = Tables("sales", 20_000_000, _write_sales)
 TICKS = Dataset("ticks", 20_000_000, _write_ticks, ".parquet")
+RESULTS = Dataset("results", 2_000_000, _write_results, ".jsonl")
+RESULTS_10GB = Dataset("results-repeated", 46_000_000, _write_repeated_results, ".jsonl")
+PROSE = Dataset("prose", 2_000_000, _write_prose, ".txt")
 # 5 GiB in memory, at 64 bytes a row.
 LEDGER = Tables("ledger", 5 * 2**30 // 64, _write_ledger)
 TPCH = tuple(Tables("tpch", scale_factor, _write_tpch, minimum=0.01) for scale_factor in (1, 5))

@@ -1,4 +1,4 @@
-"""The functions that clusters run. Every worker imports this module, so it is kept light."""
+"""The functions that worker processes run. Every worker imports this module, so it is kept light."""
 
 import importlib
 import os
@@ -33,3 +33,10 @@ def total(array: object) -> float:
     import numpy as np
 
     return float(np.sum(array))
+
+
+def scramble(number: int) -> int:
+    """Keep the interpreter busy for about a millisecond, in a way that no engine can see through."""
+    for _ in range(10_000):
+        number = (number * 48_271 + 11) % 2_147_483_647
+    return number

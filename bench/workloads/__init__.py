@@ -4,6 +4,7 @@ Each measured process imports all of these modules, so they import no third-part
 """
 
 from bench.workloads import (
+    bags,
     cluster,
     csv,
     csv_write,
@@ -39,6 +40,7 @@ AREAS = (
     tiny,
     delayed,
     cluster,
+    bags,
     startup,
 )
 

@@ -79,7 +79,7 @@ def test_a_dead_workers_lock_is_free_and_its_actor_is_reported(client, tmp_path)
     assert client.submit(die_holding, Lock()).result(30) == "done"
     actor = client.submit(list, actor=True).result()
     os.kill(client.scheduler_info()["workers"][actor._address]["pid"], signal.SIGKILL)
-    with pytest.raises(RuntimeError, match="worker of list.append"):
+    with pytest.raises(RuntimeError, match=r"worker of list\.append"):
         actor.append(1).result(30)
     client.wait_for_workers(2)
 

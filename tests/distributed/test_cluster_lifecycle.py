@@ -44,7 +44,7 @@ def test_close_leaves_nothing(tmp_path):
 
 
 def test_another_program_connects_by_address(cluster):
-    program = "import sys; from shoal.distributed import Client; print(Client(sys.argv[1]).submit(abs, -4).result())"
+    program = "import sys, shoal; print(shoal.distributed.Client(sys.argv[1]).submit(abs, -4).result())"
     assert (
         subprocess.check_output([sys.executable, "-c", program, cluster.scheduler_address], text=True)
         == "4\n"

@@ -139,7 +139,7 @@ def test_what_cannot_be_pickled_is_named(client):
         client.submit(max, 1, threading.Lock())
     with pytest.raises(TypeError, match="the result of allocate_lock"):
         client.submit(threading.Lock).result()
-    with pytest.raises(RuntimeError, match="cannot be pickled: ValueError.*held"):
+    with pytest.raises(RuntimeError, match=r"cannot be pickled: ValueError.*held"):
         client.submit(raise_lock).result()
 
 

@@ -61,7 +61,7 @@ class Administration:
         wanted = [workers] if isinstance(workers, (str, int)) else list(workers or ())
         if workers is None or not {"localhost", "127.0.0.1"}.isdisjoint(wanted):
             return sorted(known, key=_name)
-        addresses = [name if "/" in str(name) else f"{self._address}/{name}" for name in wanted]
+        addresses = [str(name) if "/" in str(name) else f"{self._address}/{name}" for name in wanted]
         if must_exist and not set(addresses) & set(known):
             raise ValueError(
                 f"no worker is called {workers!r}; the workers' names are {sorted(map(_name, known))}"

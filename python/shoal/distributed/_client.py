@@ -284,7 +284,7 @@ class Client(Administration, Closing):
         direct: bool | None = None,
         hash: bool = True,
     ) -> Any:
-        """Store data on the cluster. A list, tuple, set or dict gives one like it, with a future for each item.
+        """Store data on the cluster. A list, tuple, set or dict gives one like it, of futures.
 
         It is kept where every worker can read it and none can lose it, which meets any wish for `workers`,
         `broadcast` or `direct`. With `hash`, equal data is stored once.
@@ -389,7 +389,8 @@ class Client(Administration, Closing):
             return "<Client: closed>"
         info = self.scheduler_info()
         memory = f", memory={format_bytes(info['total_memory'])}" if info["total_memory"] else ""
-        return f"<Client: {self._address!r} processes={info['n_workers']} threads={info['total_threads']}{memory}>"
+        size = f"processes={info['n_workers']} threads={info['total_threads']}{memory}"
+        return f"<Client: {self._address!r} {size}>"
 
 
 def _holds_lazy(value: object) -> bool:
@@ -417,7 +418,7 @@ def get_client(address: str | None = None) -> Client:
 
 @contextlib.contextmanager
 def worker_client(separate_thread: bool = True) -> Iterator[Client]:
-    """Inside a task, a client for more tasks. With `separate_thread`, this one gives up its thread meanwhile."""
+    """Inside a task, a client for more tasks. With `separate_thread`, the task secedes meanwhile."""
     client, steps_aside = _current.get_worker().client, separate_thread and not _current.thread.has_seceded
     if steps_aside:
         _current.secede()

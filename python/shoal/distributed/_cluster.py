@@ -119,7 +119,7 @@ class LocalCluster(Closing):
         count, threads = _shape(n_workers, threads_per_worker, self.processes)
         limit = _memory_limit(memory_limit, count)
         self._folder = Folder(local_directory or shoal.config.get("temporary-directory", None))
-        self._settings = {
+        self._settings: dict[str, Any] = {
             "threads": threads,
             "grows": threads_per_worker is None,
             "memory_limit": limit,
@@ -219,4 +219,5 @@ class LocalCluster(Closing):
             return f"<{self.name}: closed>"
         count, limit = len(self.workers), self._settings["memory_limit"]
         memory = f", memory={format_bytes(count * limit)}" if limit else ""
-        return f"<{self.name}: {self.scheduler_address!r}, workers={count}, threads={count * self._settings['threads']}{memory}>"
+        threads = count * self._settings["threads"]
+        return f"<{self.name}: {self.scheduler_address!r}, workers={count}, threads={threads}{memory}>"

@@ -181,7 +181,7 @@ class Queue(_Named):
 
     @blocking
     def get(self, timeout: Any = None, batch: bool | int = False) -> Any:
-        """The first item, once there is one. A `batch` is a list of so many, or with True of all there are."""
+        """The first item, once there is one. A `batch` is a list of so many, or with True of all."""
         if batch is False:
             return self._values("take", timeout)[0]
         if batch is not True:

@@ -6,7 +6,7 @@ import contextlib
 import os
 import pickle
 import sys
-from types import TracebackType
+from types import FunctionType, TracebackType
 from typing import Any
 
 import cloudpickle
@@ -62,7 +62,7 @@ def _pickles(error: BaseException) -> tuple[bytes | None, str]:
 
 
 def _places(traceback: TracebackType | None) -> list[tuple[str, str, int]]:
-    places = []
+    places: list[tuple[str, str, int]] = []
     while traceback:
         code = traceback.tb_frame.f_code
         if places or os.path.dirname(code.co_filename) != _OWN_FOLDER:
@@ -91,6 +91,6 @@ def _restore(
             co_filename=filename, co_name=name, co_qualname=name, co_firstlineno=line
         )
         # A generator's frame does not keep its caller's alive.
-        frame = next(type(_frame)(code, {"sys": sys})())
+        frame = next(FunctionType(code, {"sys": sys})())
         traceback = TracebackType(traceback, frame, 0, line)
     return error.with_traceback(traceback)

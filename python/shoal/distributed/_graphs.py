@@ -49,18 +49,21 @@ def _call(function: Callable[..., Any], *args: object) -> object:
     return function(*args)
 
 
+def _form(call: Call, value: Any, place: int | str, claims: dict[int, Claim]) -> Any:
+    if not isinstance(value, Task):
+        return call.argument(value, place, is_shared=True, resolves=False)
+    if value._is_container:
+        return Later(
+            _call, *[_form(call, item, place, claims) for item in (value._function, *value._arguments)]
+        )
+    return call.input(claims[value._token])
+
+
 def submit_delayed(client: Client, roots: Sequence[Any], options: Options) -> list[Future] | None:
     """The futures of the roots, unless one needs more than delayed calls."""
     if (order := _in_order(roots)) is None:
         return None
     sender, claims = Sender(client), dict[int, Claim]()
-
-    def form(call: Call, value: Any, place: int | str) -> Any:
-        if not isinstance(value, Task):
-            return call.argument(value, place, is_shared=True, resolves=False)
-        if value._is_container:
-            return Later(_call, *[form(call, item, place) for item in (value._function, *value._arguments)])
-        return call.input(claims[value._token])
 
     for task in order:
         name, arguments, keywords = task._name, task._arguments, task._keywords
@@ -69,9 +72,10 @@ def submit_delayed(client: Client, roots: Sequence[Any], options: Options) -> li
             continue
         call = Call(sender, name, sender.function(task._function, name))
         count = len(arguments) - len(keywords)
-        args = [form(call, value, place) for place, value in enumerate(arguments[:count], 1)]
+        args = [_form(call, value, place, claims) for place, value in enumerate(arguments[:count], 1)]
         kwargs = {
-            place: form(call, value, place) for place, value in zip(keywords, arguments[count:], strict=True)
+            place: _form(call, value, place, claims)
+            for place, value in zip(keywords, arguments[count:], strict=True)
         }
         claims[task._token] = call.submit(args, kwargs, options, task._token)
     sender.session.flush()
@@ -131,7 +135,7 @@ def _on_worker(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run_task(settings: dict[str, Any], kernel: Parcel, inputs: Parcel) -> Parcel:
-    return Executor(**_on_worker(settings) | {"workers": 1}).run_task(kernel, inputs)
+    return Executor(**_on_worker(settings | {"workers": 1})).run_task(kernel, inputs)
 
 
 def _run_plan(settings: dict[str, Any], wishes: dict[str, Any], graph: Parcel) -> Parcel:
@@ -175,7 +179,7 @@ class ClusterExecutor(Executor):
             self = super().__new__(cls, **settings)
         else:
             # A plan that held a resource could keep its own steps from getting it.
-            options = Options(**wishes | {"resources": []})
+            options = Options(**{name: wish for name, wish in wishes.items() if name != "resources"})
             send = Errands(client, functools.partial(_run_plan, settings, wishes), options, is_wanted)
             self = super().__new__(cls, **settings, send_graph=send)
         self._client, self._wishes, self._has_own_width = client, wishes, has_own_width

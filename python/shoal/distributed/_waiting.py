@@ -86,7 +86,7 @@ def values(futures: list[Future]) -> list[Any]:
     """The results. The first failure is raised without waiting for the rest."""
     if failed := _wait(futures, len(futures), True, None):
         value_of(failed)
-    results = []
+    results: list[Any] = []
     for start in range(0, len(futures), _FETCHED_AT_ONCE):
         some = futures[start : start + _FETCHED_AT_ONCE]
         some[0].client._session.fetch([future._claim for future in some])

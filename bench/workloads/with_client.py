@@ -31,8 +31,8 @@ def _with_client(engine: Library) -> Library:
     def setup(module: Any, argument: object) -> Iterator[object]:
         with SHOAL_CLUSTER.start(importlib.import_module(SHOAL_CLUSTER.module)) as client:
             SHOAL_CLUSTER.warm(client)
-            # No engine is charged for importing pandas, or the benchmarks' own functions.
-            client.run(tasks.load, "pandas", "bench.workloads")
+            # No engine is charged for its imports, or for the benchmarks' own functions.
+            client.run(tasks.load, "shoal.dataframe", "bench.workloads")
             with engine.setup(module, argument) as prepared:
                 yield prepared
 

@@ -7,6 +7,7 @@ mod columns;
 mod compute;
 mod csv;
 mod error;
+mod files;
 mod frame;
 mod host;
 mod parquet;
@@ -32,6 +33,8 @@ mod _engine {
     #[pymodule_export]
     use crate::csv::CsvFiles;
     #[pymodule_export]
+    use crate::files::{File, find_files};
+    #[pymodule_export]
     use crate::frame::{Expr, Frame};
     #[pymodule_export]
     use crate::parquet::ParquetFiles;
@@ -40,7 +43,7 @@ mod _engine {
     #[pymodule_export]
     use crate::task::Task;
     #[pymodule_export]
-    use crate::write::{Write, expand_paths, finish_write};
+    use crate::write::{Write, expand_paths, finish_write, publish, staged_path};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -43,7 +43,13 @@ pub struct Write {
 #[pymethods]
 impl Write {
     #[new]
-    fn new(target: PathBuf, parts: Option<(String, Vec<String>, bool)>, mode: &str) -> Result<Self> {
+    #[pyo3(signature = (target, parts, mode, names=None))]
+    fn new(
+        target: PathBuf,
+        parts: Option<(String, Vec<String>, bool)>,
+        mode: &str,
+        names: Option<Vec<PathBuf>>,
+    ) -> Result<Self> {
         let parts = parts.map(|(prefix, suffixes, is_numbered)| PartNames {
             prefix,
             suffixes,
@@ -56,6 +62,7 @@ impl Write {
             _ => Mode::Replace,
         };
         let (commit, staging) = Commit::begin(&target, parts, mode)?;
+        names.map_or(Ok(()), |names| commit.check(&names))?;
         Ok(Self { commit, staging: Mutex::new(Some(staging)) })
     }
 
@@ -65,12 +72,6 @@ impl Write {
         Ok(wire::encode(&self.commit)?.bytes)
     }
 
-    /// Where the tasks write.
-    #[getter]
-    fn staging(&self) -> &std::ffi::OsStr {
-        self.commit.staging.as_os_str()
-    }
-
     fn plan(
         &self,
         frame: &Frame,
@@ -78,9 +79,6 @@ impl Write {
         folders: Vec<String>,
         encoder: Format,
     ) -> Result<Plan> {
-        if let Some(names) = names.as_ref().filter(|_| folders.is_empty()) {
-            self.commit.check(&names.iter().map(PathBuf::from).collect::<Vec<_>>())?;
-        }
         let encoder = match encoder {
             Format::Parquet { names, codec, metadata } => Encoder::Parquet { names, codec, metadata },
             Format::Csv { separator, newline, missing, header, repeats_header, compression } => {
@@ -100,6 +98,20 @@ impl Write {
     fn close(&self) {
         self.staging.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
+}
+
+/// The local path at which a task writes a file.
+#[pyfunction]
+pub fn staged_path(commit: &[u8], name: PathBuf) -> Result<OsString> {
+    Ok(wire::decode::<Commit>(commit, Vec::new())?.stage(&name)?.into())
+}
+
+/// Hands a file that is complete to the commit.
+#[pyfunction]
+pub fn publish(py: Python<'_>, commit: &[u8], name: String) -> Result<Vec<String>> {
+    let commit: Commit = wire::decode(commit, Vec::new())?;
+    py.detach(|| commit.publish(name.as_ref()))?;
+    Ok(vec![name])
 }
 
 /// Moves written files into place, and returns their paths.

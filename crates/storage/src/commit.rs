@@ -55,7 +55,7 @@ impl PartNames {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Commit {
     /// Where the tasks write.
-    pub staging: PathBuf,
+    staging: PathBuf,
     /// A folder, or without `parts`, the one file that all the parts make up.
     target: PathBuf,
     parts: Option<PartNames>,
@@ -149,6 +149,23 @@ impl Commit {
     /// The final path of a file in the staging folder.
     pub fn destination(&self, name: &Path) -> PathBuf {
         if self.parts.is_some() { self.target.join(name) } else { self.target.clone() }
+    }
+
+    /// The local path at which a task writes a file.
+    pub fn stage(&self, name: &Path) -> Result<PathBuf> {
+        let staged = self.staging.join(name);
+        // Only below a folder that the commit still holds, so that a straggler cannot revive a failed write.
+        let holder = self.staging.parent().unwrap_or(&self.staging);
+        holder
+            .metadata()
+            .and_then(|_| fs::create_dir_all(staged.parent().unwrap_or(holder)))
+            .map_err(Error::at(&self.destination(name)))?;
+        Ok(staged)
+    }
+
+    /// Takes over a staged file that is complete.
+    pub fn publish(&self, name: &Path) -> Result<()> {
+        self.staging.join(name).metadata().map(drop).map_err(Error::at(&self.destination(name)))
     }
 
     /// Fails if writing exactly these files would lose data or leave stale parts.

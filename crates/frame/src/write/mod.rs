@@ -3,7 +3,7 @@
 mod hive;
 mod parquet;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -98,13 +98,7 @@ impl Paths {
 impl<'a> Writing<'a> {
     fn start(&self, name: &Path) -> Result<Box<dyn Encoding + 'a>> {
         let commit = &self.output.commit;
-        let paths = Paths { staged: commit.staging.join(name), shown: commit.destination(name) };
-        // Only below a folder that the commit still holds, so that a straggler cannot revive a failed write.
-        let holder = commit.staging.parent().unwrap_or(&commit.staging);
-        holder
-            .metadata()
-            .and_then(|_| fs::create_dir_all(paths.staged.parent().unwrap_or(holder)))
-            .map_err(Error::at(&paths.shown))?;
+        let paths = Paths { staged: commit.stage(name)?, shown: commit.destination(name) };
         Ok(match &self.output.encoder {
             Encoder::Parquet { names, codec, metadata } => {
                 Box::new(ParquetFile::new(paths, names, parquet::codec(codec.as_deref())?, metadata))
@@ -142,7 +136,9 @@ impl OpenSink for Writing<'_> {
 
     fn finish(self: Box<Self>, _: u64) -> Result<Value> {
         let finish = |(name, file): (PathBuf, Box<dyn Encoding + '_>)| {
-            file.finish().map(|()| Value::from(&*name.to_string_lossy()))
+            file.finish()?;
+            self.output.commit.publish(&name)?;
+            Ok(Value::from(&*name.to_string_lossy()))
         };
         self.files.into_iter().map(finish).collect::<Result<_>>().map(Value::List)
     }

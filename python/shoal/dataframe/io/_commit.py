@@ -1,4 +1,4 @@
-"""Writes that happen whole or not at all."""
+"""Hands the partitions of a frame to a write that commits."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shoal._engine import Frame, Table, Write, finish_write
+from shoal._engine import Frame, Table, Write
+from shoal._writing import Review, begin_parts, commit_writes
 from shoal.dataframe._layout import Layout
-from shoal.dataframe.io._paths import local_path
-from shoal.delayed import Delayed, Details
 
 
 @dataclass
@@ -28,13 +27,6 @@ class HostEncoder:
             raise OSError(error.errno, error.strerror or str(error), os.fsdecode(final)) from error
 
 
-def _finish(commit: bytes, staging: str, review: Any, written: list[list[str]]) -> list[str]:
-    names = [name for own in written for name in own]
-    if review is not None:
-        review([os.path.join(staging, name) for name in names])
-    return finish_write(commit, names)
-
-
 def run_write(
     write: Write,
     frame: Frame,
@@ -43,55 +35,15 @@ def run_write(
     compute: bool,
     compute_kwargs: Mapping[str, Any] | None,
     folders: Sequence[str] = (),
-    review: Callable[[list[str]], None] | None = None,
+    review: Review | None = None,
 ) -> Any:
-    """The paths of the files, once they are in place, or without `compute` a `Delayed` of them.
-
-    `review` may mend the files, or object to them, while they are still aside.
-    """
-    keeps = Details(keeps=write)
+    """As `commit_writes`, with one file for each of `names`, or without them pieces of one file."""
     try:
-        if compute_kwargs and not compute:
-            raise ValueError("compute_kwargs has no use with compute=False; pass them to compute()")
-        task = Delayed(
-            _finish,
-            "commit",
-            (write.commit, write.staging, review, write.plan(frame, names, folders, encoder)),
-            None,
-            keeps,
-        )
+        plan = write.plan(frame, names, folders, encoder)
     except BaseException:
         write.close()
         raise
-    if not compute:
-        return task
-    try:
-        return task.compute(**compute_kwargs or {})
-    finally:
-        write.close()
-
-
-def checked_names(names: list[Any]) -> list[str]:
-    for name in names:
-        if not isinstance(name, str) or os.path.basename(name) != name or name in ("", ".", ".."):
-            raise ValueError(f"name_function must give plain file names, not {name!r}")
-    if len(set(names)) < len(names):
-        raise ValueError("name_function must give each partition its own name")
-    return names
-
-
-def begin_parts(
-    path: Any, count: int, extension: str, mode: str, name_function: Callable[[int], str] | None
-) -> tuple[Write, list[str]]:
-    """Start writing `count` files into a folder, or to a pattern whose `*` stands for each one's number."""
-    path = local_path(path)
-    folder, pattern = os.path.split(path) if "*" in path else (path, f"*{extension}")
-    if "*" in folder or pattern.count("*") > 1:
-        raise ValueError(f"{path} must have one *, in its file name")
-    prefix, suffix = pattern.split("*")
-    number = name_function or (lambda position: f"{position:0{len(str(count - 1))}}")
-    names = checked_names([f"{prefix}{number(position)}{suffix}" for position in range(count)])
-    return Write(folder or ".", (prefix, [suffix], True), mode), names
+    return commit_writes(write, plan, compute, compute_kwargs, review)
 
 
 def _without_number(write: Callable[[Any, str], object], _: int, rows: Any, path: str) -> None:

@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 from shoal._engine import expand_paths
-from shoal.dataframe.io._paths import local_patterns
+from shoal._files import local_patterns
 
 
 def files_at(urlpath: Any, in_folder: str) -> list[str]:

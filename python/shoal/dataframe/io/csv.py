@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shoal._engine import CsvFiles, Expr
+from shoal._files import local_patterns
 from shoal.dataframe._convert import table_of
 from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._frame import DataFrame
@@ -18,7 +19,6 @@ from shoal.dataframe._layout import Layout
 from shoal.dataframe.io._backends import check_backend
 from shoal.dataframe.io._csv_by_pandas import read_by_pandas
 from shoal.dataframe.io._csv_columns import ColumnOptions, unknown_column
-from shoal.dataframe.io._paths import local_patterns
 from shoal.utils import parse_bytes
 
 _DEFAULT_BLOCKSIZE = 64_000_000

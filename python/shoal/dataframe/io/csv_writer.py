@@ -12,10 +12,11 @@ from typing import Any
 from pandas.io.common import infer_compression
 
 from shoal._engine import Expr, Frame, Write
+from shoal._files import local_path
+from shoal._writing import begin_parts
 from shoal.dataframe._core import refuse
 from shoal.dataframe._statistics import Statistic
-from shoal.dataframe.io._commit import HostEncoder, begin_parts, run_write
-from shoal.dataframe.io._paths import local_path
+from shoal.dataframe.io._commit import HostEncoder, run_write
 
 # pandas' options that the engine's writer covers. With any other, pandas writes each partition.
 _NATIVE_OPTIONS = {"sep", "na_rep", "index_label", "lineterminator", "encoding", "quoting"}

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from shoal._engine import expand_paths
+from shoal._files import local_patterns
 from shoal.dataframe._core import State, refuse
 from shoal.dataframe._frame import DataFrame
 from shoal.dataframe.io._csv_by_pandas import check_options
 from shoal.dataframe.io._line_blocks import Block, PathColumn, blocks_of, can_cut, read_blocks
-from shoal.dataframe.io._paths import local_patterns
 
 _DEFAULT_BLOCKSIZE = "32MB"
 # Types come from every row, so there is no sample to size.

@@ -15,11 +15,12 @@ from typing import Any
 import pandas as pd
 
 from shoal._engine import expand_paths
+from shoal._files import local_path, local_patterns
+from shoal._writing import begin_parts
 from shoal.dataframe._core import refuse
 from shoal.dataframe._layout import Pandas
 from shoal.dataframe._results import Results, Tasks
-from shoal.dataframe.io._commit import HostEncoder, begin_parts, run_write
-from shoal.dataframe.io._paths import local_path, local_patterns
+from shoal.dataframe.io._commit import HostEncoder, run_write
 from shoal.delayed import Delayed, Details
 
 # The HDF5 library is not safe for threads, even across files.

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 from pandas.io.common import get_handle, infer_compression
 
+from shoal._files import local_path
 from shoal.dataframe._core import Collection, State, refuse
 from shoal.dataframe._meta import make_meta
 from shoal.dataframe.io._commit import write_parts
 from shoal.dataframe.io._folders import files_at
 from shoal.dataframe.io._line_blocks import Block, PathColumn, blocks_of, can_cut, read_blocks
-from shoal.dataframe.io._paths import local_path
 
 _SAMPLE = 2**20
 _WITHOUT_ROW_LABELS = ("records", "values")

@@ -18,13 +18,13 @@ import pandas as pd
 import pyarrow as pa
 
 from shoal._engine import Expr, Frame, ParquetFiles, Table
+from shoal._files import local_patterns
 from shoal.dataframe._conversions import to_datetime, to_numeric
 from shoal.dataframe._convert import TEXT, levels_of, literal, table_of, to_index, to_parts
 from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._layout import Layout
 from shoal.dataframe.io._backends import check_backend, dtype_for
 from shoal.dataframe.io._csv_columns import unknown_column
-from shoal.dataframe.io._paths import local_patterns
 from shoal.utils import parse_bytes
 
 _MISSING_FOLDER = "__HIVE_DEFAULT_PARTITION__"

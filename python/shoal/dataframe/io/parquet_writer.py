@@ -16,9 +16,10 @@ import numpy as np
 import pyarrow as pa
 
 from shoal._engine import ParquetFiles, Write
+from shoal._files import local_path
+from shoal._writing import checked_names, staged_path
 from shoal.dataframe._core import refuse
-from shoal.dataframe.io._commit import HostEncoder, checked_names, run_write
-from shoal.dataframe.io._paths import local_path
+from shoal.dataframe.io._commit import HostEncoder, run_write
 
 _SUFFIXES = (".parquet", ".parq", ".pq")
 
@@ -51,8 +52,9 @@ def _parquet() -> Any:
     return importlib.import_module("pyarrow.parquet")
 
 
-def _give_one_schema(options: dict[str, Any], paths: list[str]) -> None:
+def _give_one_schema(options: dict[str, Any], commit: bytes, names: list[str]) -> None:
     """A type that comes from values may differ between files, and other readers trust the first one's."""
+    paths = [staged_path(commit, name) for name in names]
     if len(paths) < 2 or ParquetFiles(paths).has_one_schema:
         return
     schemas = [_parquet().read_schema(path) for path in paths]
@@ -164,7 +166,10 @@ def to_parquet(
         _check_only_parts(path, names)
     suffixes = {*_SUFFIXES, *filter(None, (os.path.splitext(name)[1] for name in names))}
     write = Write(
-        path, ("", list(suffixes), False), "append" if append else "overwrite" if overwrite else "replace"
+        path,
+        ("", list(suffixes), False),
+        "append" if append else "overwrite" if overwrite else "replace",
+        None if keys else names,
     )
     review = functools.partial(_give_one_schema, options | codec)
     return run_write(

@@ -34,6 +34,8 @@ class Task:
 @final
 class Plan:
     token: int
+    @staticmethod
+    def of(roots: Sequence[Task | Plan]) -> list[Plan]: ...
 
 class Executor:
     def __new__(
@@ -47,6 +49,7 @@ class Executor:
         spill_folder: str | os.PathLike[str] | None = None,
         send_task: _Send | None = None,
         send_graph: _Send | None = None,
+        only_if_slow: bool = False,
     ) -> Self: ...
     def compute(self, roots: Sequence[Task | Plan], optimize: bool) -> list[Any]: ...
     def run_graph(self, graph: Parcel) -> Parcel: ...
@@ -331,3 +334,47 @@ def publish(commit: bytes, name: str) -> list[str]: ...
 def finish_write(commit: bytes, names: Sequence[str]) -> list[str]: ...
 def expand_paths(patterns: Sequence[str]) -> list[str]: ...
 def tasks_are_running() -> bool: ...
+
+@final
+class Step:
+    def __new__(cls, name: str, kind: str, function: object, inputs: int = 0) -> Self: ...
+
+@final
+class Sink:
+    def __new__(
+        cls,
+        name: str,
+        start: Callable[[], object],
+        *,
+        join: Callable[[list[Any]], object] | None = None,
+        reduction: tuple[Any, ...] | None = None,
+        is_users: bool = False,
+        limit: int | None = None,
+        deals: bool = False,
+    ) -> Self: ...
+
+@final
+class Part:
+    token: int
+    @staticmethod
+    def of_items(items: object) -> Part: ...
+    @staticmethod
+    def of_plans(plans: Sequence[Plan]) -> Part: ...
+    @staticmethod
+    def of_text(
+        files: Sequence[tuple[File, str | None]],
+        encoding: tuple[str, str] | None,
+        delimiter: str | None,
+        is_searchable: bool,
+        includes_path: bool,
+        blocksize: int | None,
+        files_per_partition: int,
+    ) -> list[Part]: ...
+    @staticmethod
+    def shuffle(
+        parts: Sequence[Part], sink: Sink, store: Sink, count: int, each: int, read: object
+    ) -> list[Part]: ...
+    @staticmethod
+    def take(lists: Sequence[Plan], count: int | None) -> Plan: ...
+    def then(self, step: Step, inputs: Sequence[Plan]) -> Part: ...
+    def drain(self, sink: Sink, store: Sink) -> Plan: ...

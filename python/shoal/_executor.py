@@ -12,7 +12,10 @@ from shoal.utils import parse_bytes
 
 TYPE_CHECKING = False  # Importing `typing` would slow down `import shoal`.
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
+
+    from shoal._engine import Parcel
 
 _THREADS = ("threads", "threading")
 _CALLER = ("synchronous", "sync", "single-threaded")
@@ -35,6 +38,19 @@ def _let_tasks_finish() -> None:
 
 def checkpoint() -> None:
     """The engine calls this now and then, since Python raises interrupts only in Python code."""
+
+
+class _Lazily:
+    """Sends a bag's slow Python steps to the worker processes, which most programs never start."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.settings = settings
+        self.errands: Any = None
+
+    def __call__(self, name: str, parcels: list[Parcel]) -> Iterator[Parcel | None]:
+        from shoal.distributed._pool import offer
+
+        return offer(self, name, parcels)
 
 
 def get_executor(scheduler: Any = None, num_workers: int | None = None) -> Executor:
@@ -60,6 +76,8 @@ def get_executor(scheduler: Any = None, num_workers: int | None = None) -> Execu
         raise ValueError(
             f"scheduler must be 'threads', 'processes', 'synchronous' or a Client, not {chosen!r}"
         )
+    if not chosen:
+        return Executor(send_task=_Lazily(settings), only_if_slow=True, **settings)
     return Executor(on_caller=chosen in _CALLER, serialize=chosen == _SERIALIZING, **settings)
 
 

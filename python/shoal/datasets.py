@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from shoal._engine import Frame
+from shoal.bag._people import make_people
 from shoal.dataframe import DataFrame
 from shoal.dataframe._convert import TEXT, table_of
 from shoal.dataframe._core import wrap
 from shoal.dataframe._layout import Layout
 
-__all__ = ["timeseries"]
+__all__ = ["make_people", "timeseries"]
 
 # The names that Dask's examples filter by.
 _NAMES = (

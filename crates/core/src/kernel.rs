@@ -17,13 +17,26 @@ pub trait Kernel: Send + Sync {
         false
     }
 
-    /// Whether it spends so much of its time under the interpreter lock that another process should run it.
-    fn is_bound_by_host(&self) -> bool {
-        self.runs_in_host()
+    /// When another process should run it, since the interpreter lock would hold it up here.
+    fn offload(&self) -> Offload {
+        if self.runs_in_host() { Offload::OnRequest } else { Offload::Never }
     }
 
     /// Does the work.
     fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome>;
+}
+
+/// When a task should go to another process.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
+pub enum Offload {
+    /// It is native.
+    Never,
+    /// If the user asked for processes.
+    OnRequest,
+    /// Also if the user chose no scheduler, and such tasks turn out to take long.
+    IfSlow,
+    /// Unless the user asked for threads.
+    Always,
 }
 
 /// What a running task may ask of its executor.

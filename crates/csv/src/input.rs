@@ -11,6 +11,7 @@ use crate::options::{Compressed, Encoding, Options};
 
 /// A span of a file's stored bytes. A compressed file's span is all of it.
 #[derive(Clone)]
+#[allow(missing_docs, reason = "the fields need no words")]
 pub struct Input<'a> {
     pub file: &'a FileRef,
     pub span: Range<u64>,
@@ -19,7 +20,7 @@ pub struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    pub fn new(file: &'a FileRef, span: Range<u64>, options: &'a Options) -> Self {
+    pub(crate) fn new(file: &'a FileRef, span: Range<u64>, options: &'a Options) -> Self {
         let compression = match options.compression {
             Compressed::ByExtension => Compression::of(&file.path),
             Compressed::As(compression) => compression,
@@ -27,6 +28,7 @@ impl<'a> Input<'a> {
         Self { file, span, compression, encoding: options.encoding.as_ref() }
     }
 
+    /// Passes the bytes to `read`. What did not decode is invalid UTF-8 there.
     pub fn open<T>(&self, read: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
         let decode = |bytes: &mut dyn Read| match self.encoding {
             None => read(bytes),

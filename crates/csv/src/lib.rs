@@ -24,6 +24,7 @@ pub use cell::parse_number;
 pub use column::ColumnReader;
 pub use date::{DateFormat, parse_dates};
 pub use format::{Format, Summary};
+pub use input::Input;
 pub use options::{
     BadLines, ColumnSpec, Compressed, DEFAULT_MISSING, Declared, Encoding, Header, Options, Skips,
 };

@@ -15,11 +15,19 @@ use crate::remote::{self, Parcel, Remote, Space};
 use crate::task::Converter;
 
 /// A lazy value that the engine has planned.
-#[pyclass(frozen, module = "shoal._engine")]
+#[pyclass(frozen, from_py_object, module = "shoal._engine")]
+#[derive(Clone)]
 pub struct Plan(pub shoal::core::Plan);
 
 #[pymethods]
 impl Plan {
+    /// The plans of tasks and plans.
+    #[staticmethod]
+    fn of(roots: Vec<Bound<'_, PyAny>>) -> Result<Vec<Self>> {
+        let mut converter = Converter::default();
+        roots.iter().map(|root| converter.plan(root).map(Self)).collect()
+    }
+
     #[getter]
     fn token(&self) -> u128 {
         self.0.token().into()
@@ -45,7 +53,7 @@ impl shoal::core::Executor for Executor {
 #[pymethods]
 impl Executor {
     #[new]
-    #[pyo3(signature = (*, workers=None, on_caller=false, serialize=false, memory_limit=None, result_limit=None, spill_folder=None, send_task=None, send_graph=None))]
+    #[pyo3(signature = (*, workers=None, on_caller=false, serialize=false, memory_limit=None, result_limit=None, spill_folder=None, send_task=None, send_graph=None, only_if_slow=false))]
     #[allow(clippy::too_many_arguments, reason = "one Python signature")]
     fn new(
         workers: Option<NonZeroUsize>,
@@ -56,9 +64,14 @@ impl Executor {
         spill_folder: Option<PathBuf>,
         send_task: Option<Py<PyAny>>,
         send_graph: Option<Py<PyAny>>,
+        only_if_slow: bool,
     ) -> Self {
         let width = if on_caller { Width::Caller } else { workers.map_or(Width::Adaptive, Width::AtMost) };
-        let remote = |send| Remote { send, space: Space::new(memory_limit, spill_folder.clone()) };
+        let remote = |send| Remote {
+            send,
+            space: Space(memory_limit, spill_folder.clone()),
+            is_requested: !only_if_slow,
+        };
         let (elsewhere, send_graph) =
             (send_task.map(|send| Arc::new(remote(send)) as _), send_graph.map(remote));
         let spill_folder = spill_folder.map(Into::into);

@@ -47,7 +47,7 @@ pub fn to_python(py: Python<'_>, value: Value) -> Result<Bound<'_, PyAny>> {
     })
 }
 
-fn to_value(result: Bound<'_, PyAny>) -> Value {
+pub fn to_value(result: Bound<'_, PyAny>) -> Value {
     match result.cast_exact::<Table>() {
         Ok(table) => table.get().share().into(),
         Err(_) => Value::Foreign(foreign(result.unbind())),
@@ -69,7 +69,7 @@ fn call<'py>(
     Ok(crate::shutdown::call(function, &PyTuple::new(py, arguments)?, named.as_ref())?)
 }
 
-fn attached<T>(work: impl FnOnce(Python<'_>) -> Result<T>) -> shoal::core::Result<T> {
+pub fn attached<T>(work: impl FnOnce(Python<'_>) -> Result<T>) -> shoal::core::Result<T> {
     Python::attach(|py| work(py).map_err(Error::from))
 }
 

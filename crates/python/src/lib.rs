@@ -1,6 +1,7 @@
 //! Python's view of the engine. Each binding converts its arguments, calls the core, and converts back.
 
 mod arrow_c;
+mod bag;
 mod buffers;
 mod cluster;
 mod columns;
@@ -24,6 +25,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pymodule]
 mod _engine {
+    #[pymodule_export]
+    use crate::bag::{Part, Sink, Step};
     #[pymodule_export]
     use crate::cluster::{Claim, Hub, Inbox, Job, Options, Session, Shared, content_key};
     #[pymodule_export]
@@ -51,5 +54,6 @@ mod _engine {
     #[pymodule_init]
     fn install_host() {
         shoal::core::host::install(crate::host::Interpreter);
+        shoal::bag::install(&crate::host::Interpreter);
     }
 }

@@ -2,32 +2,34 @@
 
 use std::path::PathBuf;
 
+use pyo3::exceptions::PyStopIteration;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyTuple};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use shoal::cluster::parcel;
-use shoal::core::{Error, Executor, Graph, Kernel, Misguess, Outcome, Port, Result, Value};
+use shoal::core::{Error, Executor, Graph, Kernel, Misguess, Offload, Outcome, Port, Result, Value};
 use shoal::runtime::{Elsewhere, Threads, default_memory_limit};
 
 use crate::cluster::Shared;
-use crate::error::{self, Failure};
+use crate::error::{self};
 use crate::host::{foreign, object, to_python};
 
 /// How much of a parcel may go into memory, and where the rest goes.
-pub struct Space(u64, PathBuf);
+pub struct Space(pub Option<u64>, pub Option<PathBuf>);
 
 impl Space {
-    pub fn new(memory_limit: Option<u64>, folder: Option<PathBuf>) -> Self {
-        Self(memory_limit.unwrap_or_else(default_memory_limit) / 3, folder.unwrap_or_else(std::env::temp_dir))
-    }
-
     fn of(threads: &Threads) -> Self {
-        Self::new(threads.memory_limit, threads.spill_folder.as_deref().map(Into::into))
+        Self(threads.memory_limit, threads.spill_folder.as_deref().map(Into::into))
     }
 
     fn pack<T: Serialize + ?Sized>(&self, description: &T) -> Result<Parcel> {
-        parcel::pack(description, self.0, self.1.clone()).map(Parcel)
+        parcel::pack(
+            description,
+            self.0.unwrap_or_else(default_memory_limit) / 3,
+            self.1.clone().unwrap_or_else(std::env::temp_dir),
+        )
+        .map(Parcel)
     }
 
     /// A wrong guess is no exception: it goes back to the plan.
@@ -45,7 +47,7 @@ pub struct Parcel(parcel::Parcel);
 
 impl Parcel {
     pub fn of_value(py: Python<'_>, value: Value) -> Result<Self> {
-        py.detach(|| Space::new(None, None).pack(&value))
+        py.detach(|| Space(None, None).pack(&value))
     }
 }
 
@@ -82,6 +84,8 @@ impl Parcel {
 pub struct Remote {
     pub send: Py<PyAny>,
     pub space: Space,
+    /// If not, the generator may end without an answer, and the work is then done here.
+    pub is_requested: bool,
 }
 
 impl Remote {
@@ -90,42 +94,50 @@ impl Remote {
         name: &str,
         parcels: Vec<Parcel>,
         checkpoint: &dyn Fn() -> Result<()>,
-    ) -> Result<T> {
-        let answer = Python::attach(|py| -> error::Result<Py<Parcel>> {
+    ) -> Result<Option<T>> {
+        let answer = Python::attach(|py| -> error::Result<Option<Py<Parcel>>> {
             let waiting =
                 crate::shutdown::call(self.send.bind(py), &(name, parcels).into_pyobject(py)?, None)?;
-            for answer in waiting.try_iter()? {
-                if let Ok(answer) = answer?.cast_into::<Parcel>() {
-                    return Ok(answer.unbind());
+            let next = waiting.getattr("__next__")?;
+            loop {
+                match crate::shutdown::call(&next, &PyTuple::empty(py), None).map(Bound::cast_into::<Parcel>)
+                {
+                    Ok(Ok(answer)) => return Ok(Some(answer.unbind())),
+                    Ok(Err(_)) => checkpoint()?,
+                    Err(error) if error.is_instance_of::<PyStopIteration>(py) => return Ok(None),
+                    Err(error) => return Err(error.into()),
                 }
-                checkpoint()?;
             }
-            Err(Failure::Engine(Error::Cancelled))
         })?;
-        parcel::unpack::<Result<T, Misguess>>(&answer.get().0)?.map_err(Error::Misguess)
+        answer
+            .map(|answer| parcel::unpack::<Result<T, Misguess>>(&answer.get().0)?.map_err(Error::Misguess))
+            .transpose()
     }
 }
 
 impl Executor for Remote {
     fn run(&self, graph: Graph, targets: &[Port]) -> Result<Vec<Value>> {
         // If it kills its worker, the user's own function is the likeliest cause.
-        let telling = graph.tasks.iter().rfind(|task| task.kernel.is_bound_by_host()).or(graph.tasks.last());
+        let telling =
+            graph.tasks.iter().rfind(|task| task.kernel.offload() > Offload::Never).or(graph.tasks.last());
         let name = format!("plan of {}", telling.map_or("nothing".into(), |task| task.kernel.name()));
         let parcel = self.space.pack(&(graph, targets))?;
-        self.ask(&name, vec![parcel], &|| Ok(()))
+        self.ask(&name, vec![parcel], &|| Ok(()))?.ok_or(Error::Cancelled)
     }
 }
 
 impl Elsewhere for Remote {
+    fn is_requested(&self) -> bool {
+        self.is_requested
+    }
+
     fn run(
         &self,
         kernel: &dyn Kernel,
-        inputs: Vec<Value>,
-        checkpoint: &(dyn Fn() -> Result<()> + Sync),
-    ) -> Result<Outcome> {
-        let parcels = vec![self.space.pack(kernel)?, self.space.pack(&inputs)?];
-        drop(inputs);
-        self.ask(&kernel.name(), parcels, checkpoint)
+        inputs: &[Value],
+        checkpoint: &dyn Fn() -> Result<()>,
+    ) -> Result<Option<Outcome>> {
+        self.ask(&kernel.name(), vec![self.space.pack(kernel)?, self.space.pack(inputs)?], checkpoint)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs task graphs on threads, without knowing what the tasks compute.
 
 mod budget;
+mod elsewhere;
 pub mod events;
 pub mod growth;
 mod machine;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use shoal_core::{Executor, Graph, Kernel, Outcome, Port, Result, Value};
 
+pub use elsewhere::Elsewhere;
 pub use machine::{Gauge, check_room, cores, default_memory_limit};
 
 /// Runs graphs on this process's threads.
@@ -33,18 +35,11 @@ pub struct Threads {
     pub elsewhere: Option<Arc<dyn Elsewhere>>,
 }
 
-/// Other processes that run single tasks.
-pub trait Elsewhere: Send + Sync {
-    /// Runs a task there and waits, as long as `checkpoint` does not fail.
-    fn run(
-        &self,
-        kernel: &dyn Kernel,
-        inputs: Vec<Value>,
-        checkpoint: &(dyn Fn() -> Result<()> + Sync),
-    ) -> Result<Outcome>;
-}
-
 impl Threads {
+    fn elsewhere_for(&self, kernel: &dyn Kernel) -> Option<&dyn Elsewhere> {
+        self.elsewhere.as_deref().filter(|elsewhere| elsewhere.takes(kernel))
+    }
+
     /// Runs one task on the calling thread, as part of a graph that another process drives.
     pub fn run_alone(&self, kernel: &dyn Kernel, inputs: Vec<Value>) -> Result<Outcome> {
         run::run_alone(self, kernel, inputs)

@@ -13,11 +13,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use shoal_core::{
-    Batch, Context, Error, Graph, Kernel, Outcome, Part, Port, Reservation, Result, Task, Value, host, wire,
+    Batch, Context, Error, Graph, Kernel, Offload, Outcome, Part, Port, Reservation, Result, Task, Value,
+    host, wire,
 };
 use shoal_scheduler::{Assignment, Scheduler, TaskId};
 
 use crate::budget::Budget;
+use crate::elsewhere::{Elsewhere, Trial};
 use crate::events::{self, TaskEvent};
 use crate::growth::{Growth, Level, Reading};
 use crate::machine::{Gauge, cores};
@@ -43,6 +45,7 @@ struct Run {
     slots: Arc<Slots>,
     is_stopped: AtomicBool,
     budget: Budget,
+    trial: Trial,
     state: Mutex<State>,
     /// Wakes the caller when the run ends, or when it could work.
     caller: Condvar,
@@ -74,9 +77,7 @@ pub fn run_alone(threads: &Threads, kernel: &dyn Kernel, inputs: Vec<Value>) -> 
 }
 
 pub fn run(threads: &Threads, graph: Graph, targets: &[Port]) -> Result<Vec<Value>> {
-    let blocks = |task: &Task| {
-        task.kernel.runs_in_host() || threads.elsewhere.is_some() && task.kernel.is_bound_by_host()
-    };
+    let blocks = |task: &Task| task.kernel.runs_in_host() || threads.elsewhere_for(&*task.kernel).is_some();
     // Native tasks notice an interrupt, so the caller can run them and spare a small job the hand-over.
     let caller_works = threads.width == Width::Caller
         || CURRENT.with_borrow(Option::is_some)
@@ -129,6 +130,7 @@ impl Run {
                 threads: width,
                 folder: threads.spill_folder.clone(),
             },
+            trial: Trial::default(),
             state: Mutex::new(state),
             caller: Condvar::new(),
         })
@@ -278,14 +280,13 @@ impl<'a> Worker<'a> {
         let mut garbage = Vec::new();
         let mut next = self.claim(&mut self.run.state.lock());
         while let Some(job) = next.take() {
-            match host::installed().filter(|_| job.kernel.runs_in_host()) {
+            match host::installed().filter(|_| self.holds_lock_for(&job)) {
                 None => next = self.execute(job, &mut garbage).0,
                 Some(host) => {
                     next = Some(job);
                     host.with_lock(&mut || {
                         let mut turn = Duration::ZERO;
-                        while let Some(job) =
-                            next.take_if(|job| turn < LOCK_TURN && job.kernel.runs_in_host())
+                        while let Some(job) = next.take_if(|job| turn < LOCK_TURN && self.holds_lock_for(job))
                         {
                             let (following, duration) = self.execute(job, &mut garbage);
                             (next, turn) = (following, turn + duration);
@@ -296,6 +297,11 @@ impl<'a> Worker<'a> {
             self.poll_interrupt();
         }
         CURRENT.set(previous);
+    }
+
+    /// A task that may wait for another process must not do so with the interpreter lock.
+    fn holds_lock_for(&self, job: &Job) -> bool {
+        job.kernel.runs_in_host() && self.run.threads.elsewhere_for(&*job.kernel).is_none()
     }
 
     fn claim(&self, state: &mut State) -> Option<Job> {
@@ -317,16 +323,12 @@ impl<'a> Worker<'a> {
     fn execute(&self, job: Job, garbage: &mut Vec<Value>) -> (Option<Job>, Duration) {
         let Job { task, kernel, inputs, level } = job;
         let start = Instant::now();
-        let elsewhere = self.run.threads.elsewhere.as_ref().filter(|_| kernel.is_bound_by_host());
+        let mut ran_here = true;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let outcome = if let Some(elsewhere) = elsewhere {
-                let run = self.run;
-                elsewhere
-                    .run(&*kernel, inputs, &|| if run.is_stopped() { Err(Error::Cancelled) } else { Ok(()) })
-            } else if self.run.threads.serialize {
-                self.run_serialized(&*kernel, &inputs)
-            } else {
-                kernel.run(inputs, self)
+            let outcome = match self.run.threads.elsewhere_for(&*kernel) {
+                Some(elsewhere) => self.offer(elsewhere, &*kernel, inputs, &mut ran_here),
+                None if self.run.threads.serialize => self.run_serialized(&*kernel, &inputs),
+                None => kernel.run(inputs, self),
             };
             Ok(match outcome? {
                 Outcome::One(value) => Outcome::One(self.entrusted(value)?),
@@ -338,7 +340,7 @@ impl<'a> Worker<'a> {
         }));
         let outcome = outcome.unwrap_or_else(|panic| Err(panic_error(&*panic)));
         let duration = start.elapsed();
-        if elsewhere.is_none() {
+        if ran_here {
             events::record(TaskEvent::ended(kernel.name(), self.run.id, start, duration, outcome.is_err()));
         }
 
@@ -356,6 +358,22 @@ impl<'a> Worker<'a> {
         garbage.clear();
         drop(retired);
         (next, duration)
+    }
+
+    fn offer(
+        &self,
+        elsewhere: &dyn Elsewhere,
+        kernel: &dyn Kernel,
+        inputs: Vec<Value>,
+        ran_here: &mut bool,
+    ) -> Result<Outcome> {
+        let is_on_trial = !elsewhere.is_requested() && kernel.offload() == Offload::IfSlow;
+        if is_on_trial && let Some(outcome) = self.run.trial.run(|| kernel.run(inputs.clone(), self)) {
+            return outcome;
+        }
+        let outcome = elsewhere.run(kernel, &inputs, &|| self.checkpoint()).transpose();
+        *ran_here = outcome.is_none();
+        outcome.unwrap_or_else(|| kernel.run(inputs, self))
     }
 
     /// Puts any rows that the task still holds under the budget.

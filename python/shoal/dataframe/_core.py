@@ -166,6 +166,15 @@ class Collection(Lazy):
         labels = tokenize(self._layout)
         return [to_task(plan, self._layout.to_pandas, labels) for plan in self._frame.partition_plans()]
 
+    def to_bag(self, index: bool = False, format: str = "tuple") -> Any:
+        """A bag of the rows, each a "tuple" or a "dict", or of the partitions with "frame".
+
+        `index` puts each row's label first. A Series gives its plain values as "tuple".
+        """
+        from shoal.dataframe.io.bags import to_bag
+
+        return to_bag(self, index, format)
+
     def explain(self) -> None:
         """Print the optimised plan, each step above its inputs. `[pandas]` marks a delegated step."""
         print(self._frame.explain(), end="")

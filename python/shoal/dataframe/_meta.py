@@ -130,12 +130,12 @@ class Conform:
     def _with_typed_blanks(self, data: Pandas) -> Pandas:
         """A partition of only `None` must not turn a column of numbers, text or times into objects."""
         if isinstance(data, pd.Series):
-            return _typed_blank(data, self.meta.dtype)
+            return typed_blank(data, self.meta.dtype)
         if isinstance(data, pd.DataFrame):
             for position, (own, declared) in enumerate(zip(data.dtypes, self.meta.dtypes, strict=True)):
                 if own != declared:
                     data = data.copy(deep=False)
-                    data.isetitem(position, _typed_blank(data.iloc[:, position], declared))
+                    data.isetitem(position, typed_blank(data.iloc[:, position], declared))
         return data
 
 
@@ -146,7 +146,7 @@ def _sort_of(dtype: Any) -> str | None:
     return "number" if dtype.kind in "biufc" else dtype.kind if dtype.kind in "mM" else None
 
 
-def _typed_blank(column: pd.Series, dtype: Any) -> pd.Series:
+def typed_blank(column: pd.Series, dtype: Any) -> pd.Series:
     if column.dtype == dtype or dtype in (object, bool) or not is_blank(column):
         return column
     return pd.Series([], dtype=dtype).reindex(range(len(column))).set_axis(column.index)

@@ -32,6 +32,7 @@ class _Thread(threading.local):
 
 
 thread = _Thread()
+is_worker_process = False
 clients: list[Client] = []
 """The open ones, oldest first."""
 

@@ -25,7 +25,14 @@ class Failure:
     def __init__(self, error: BaseException, depth: int = 0) -> None:
         cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
         earlier = Failure(cause, depth + 1) if cause and depth < _MOST_CAUSES else None
-        self.fields = (_pickles(error), _places(error.__traceback__), earlier, error.__cause__ is not None)
+        notes = getattr(error, "__notes__", None)
+        self.fields = (
+            _pickles(error),
+            notes,
+            _places(error.__traceback__),
+            earlier,
+            error.__cause__ is not None,
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, self.fields
@@ -77,6 +84,7 @@ def _frame() -> Any:
 
 def _restore(
     pickles: tuple[bytes | None, str],
+    notes: list[str] | None,
     places: list[tuple[str, str, int]],
     earlier: BaseException | None,
     is_cause: bool,
@@ -84,6 +92,8 @@ def _restore(
     error: BaseException = RuntimeError(f"a task raised an exception that cannot be pickled: {pickles[1]}")
     with contextlib.suppress(Exception):
         error = pickle.loads(pickles[0] or b"")
+    if notes:
+        error.__notes__ = notes
     setattr(error, "__cause__" if is_cause else "__context__", earlier)
     traceback = None
     for filename, name, line in reversed(places):

@@ -25,6 +25,10 @@ _LEAST_MAPPED = 4 << 20
 _ALIGNMENT = 64
 
 
+class CannotSend(TypeError):
+    """Something cannot be pickled."""
+
+
 class Holder:
     """Something that has a claim, which a payload that refers to it must keep alive."""
 
@@ -93,7 +97,7 @@ class Packed:
         except MemoryError:
             raise
         except Exception as error:
-            raise TypeError(f"cannot pickle {what}, of type {type(value).__name__}: {error}") from error
+            raise CannotSend(f"cannot pickle {what}, of type {type(value).__name__}: {error}") from error
         self.body = stream.getvalue()
 
     @property

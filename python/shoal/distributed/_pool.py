@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
+from collections.abc import Iterator
 from typing import Any
 
-from shoal._engine import Executor, machine
+from shoal._engine import Executor, Parcel, machine
+from shoal.distributed import _current
 from shoal.distributed._client import Client
 from shoal.distributed._cluster import LocalCluster
-from shoal.distributed._graphs import ClusterExecutor
+from shoal.distributed._graphs import ClusterExecutor, task_errands
+from shoal.distributed._pickling import CannotSend
 
-_lock = threading.Lock()
+_lock = threading.RLock()
 _pool: list[LocalCluster] = []
 
 
@@ -32,3 +36,17 @@ def pool_executor(settings: dict[str, Any]) -> Executor:
     return ClusterExecutor(
         client, settings | {"workers": width if width < size else None}, {}, drives_here=True
     )
+
+
+def offer(run: Any, name: str, parcels: list[Parcel]) -> Iterator[Parcel | None]:
+    """Send a task that nobody asked to have sent, so that one which cannot be is left to the caller.
+
+    `run` has the executor's `settings`, and a place for its `errands`.
+    """
+    size = run.settings["workers"] or machine()[0]
+    if size == 1 or _current.is_worker_process:
+        return
+    with _lock:
+        run.errands = run.errands or task_errands(pool_client(size)[0], run.settings, {})
+    with contextlib.suppress(CannotSend):
+        yield from run.errands(name, parcels)

@@ -198,6 +198,8 @@ class as_completed:
         except CancelledError as error:
             return future, error
         except Exception as error:
+            if self.raise_errors and isinstance(error, StopIteration):
+                raise RuntimeError(f"{future.key} raised StopIteration") from error
             if self.raise_errors:
                 raise
             return future, (type(error), error, error.__traceback__)

@@ -8,11 +8,13 @@ import os
 import sys
 
 from shoal import config
+from shoal.distributed import _current
 from shoal.distributed._worker import Worker
 
 
 def main() -> None:
     settings = ast.literal_eval(os.environ.pop("_SHOAL_WORKER"))
+    _current.is_worker_process = True
     address, number = sys.argv[1:]
     del sys.argv[1:]
     # The cluster changed it only so that this module is found.

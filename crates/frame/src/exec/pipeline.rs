@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_buffer::BooleanBuffer;
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
-use shoal_core::{Batch, Context, Kernel, Outcome, Pile, Result, Value};
+use shoal_core::{Batch, Context, Kernel, Offload, Outcome, Pile, Result, Value};
 
 use super::on_dictionary::Decoded;
 use super::{Downstream, Layout, OpenSink, Program, Scan, Sink, slices, whole};
@@ -86,10 +86,14 @@ impl Kernel for Pipeline {
         self.work.name.clone()
     }
 
-    fn is_bound_by_host(&self) -> bool {
+    fn offload(&self) -> Offload {
         let branches =
             self.work.branches.iter().flat_map(|branch| branch.filters.iter().chain([&branch.program]));
-        branches.chain(&self.work.filters).any(Program::calls_foreign_function)
+        if branches.chain(&self.work.filters).any(Program::calls_foreign_function) {
+            Offload::OnRequest
+        } else {
+            Offload::Never
+        }
     }
 
     fn run(&self, mut inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {

@@ -86,7 +86,7 @@ impl World {
                 }
                 // A task that is stopped may still report.
                 (Command::Stop(ticket), Some(worker)) => {
-                    drop(self.rng.bool().then(|| worker.tasks.remove(&ticket)))
+                    self.rng.bool().then(|| worker.tasks.remove(&ticket));
                 }
                 (Command::Forget(key), Some(worker)) => assert!(worker.kept.remove(&key).is_some()),
                 (Command::Recall, Some(worker)) => replies.push((
@@ -161,7 +161,7 @@ impl World {
                     (self.workers[&worker].tasks.keys().next().copied().unwrap_or(0), self.rng.bool());
                 self.send(worker, Event::Occupies(ticket, occupies));
             }
-            (choice @ 7..24, _) => drop(self.finish_one(worker, choice == 7)),
+            (choice @ 7..24, _) => _ = self.finish_one(worker, choice == 7),
             _ => self.submit(false),
         }
     }

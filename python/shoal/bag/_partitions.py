@@ -1,0 +1,108 @@
+"""What every part of a bag's API is built on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+from shoal._engine import Part, Plan, Sink, Step, Task
+from shoal.bag._accumulators import LIST, STORE, chained
+from shoal.base import Lazy
+from shoal.delayed import Delayed
+from shoal.tokenize import tokenize
+
+if TYPE_CHECKING:
+    from shoal.base import Request
+
+
+def task(function: Callable[..., Any], name: str, *arguments: object) -> Task:
+    """A call whose arguments are not searched for lazy values, though they may be tasks and plans."""
+    return Task(function, name, arguments, traverse=False)
+
+
+def _of_list(function: Callable[[list[Any]], Any], *values: Any) -> Any:
+    return function(list(values))
+
+
+def gathering(function: Callable[[list[Any]], Any], name: str, inputs: Sequence[Task | Plan]) -> Task:
+    """A call on the list of the inputs' values."""
+    return task(partial(_of_list, function), name, *inputs)
+
+
+def positive(name: str, number: Any) -> int:
+    if not hasattr(number, "__index__") or number < 1:
+        raise ValueError(f"{name} must be a positive integer, not {number!r}")
+    return int(number)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+class Partitions(Lazy):
+    def __init__(self, parts: list[Part], name: str, size: int = 0) -> None:
+        self._parts, self._name = parts, name
+        self._size = size
+        """Roughly the bytes of the files that it comes from."""
+
+    @classmethod
+    def _of_tasks(cls, name: str, tasks: Sequence[Task | Plan], size: int = 0) -> Self:
+        """Each task gives an iterable that can be read many times."""
+        return cls([Part.of_plans([plan]) for plan in Plan.of(tasks)], name, size)
+
+    @classmethod
+    def _of_items(cls, name: str, partitions: Sequence[object]) -> Self:
+        return cls(list(map(Part.of_items, partitions)), name)
+
+    def _then(self, kind: str, name: str, function: object, inputs: Sequence[Sequence[Plan]] = ()) -> Self:
+        """With `inputs` for each partition, `function` makes the step's function of their values."""
+        step = Step(name, kind, function, len(inputs[0]) if inputs else 0)
+        parts = [part.then(step, inputs[at] if inputs else ()) for at, part in enumerate(self._parts)]
+        return type(self)(parts, name, self._size)
+
+    def _each(self, name: str, functions: Sequence[Callable[[list[Any]], Any]]) -> Self:
+        """Replace each partition by what its own function makes of its list."""
+        parts = [
+            part.then(Step(name, "whole", function), ())
+            for part, function in zip(self._parts, functions, strict=True)
+        ]
+        return type(self)(parts, name, self._size)
+
+    def _drain(self, sink: Sink = LIST) -> list[Plan]:
+        return [part.drain(sink, STORE) for part in self._parts]
+
+    @property
+    def npartitions(self) -> int:
+        return len(self._parts)
+
+    @property
+    def name(self) -> str:
+        return f"{self._name}-{tokenize(self)}"
+
+    def __shoal_task__(self) -> Task:
+        return gathering(chained, "gather", self._drain())
+
+    def __shoal_compute__(self) -> Request:
+        return Part.take(self._drain(), None), chained
+
+    def __shoal_persist__(self) -> Request:
+        def keep(partitions: list[Any]) -> Self:
+            return type(self)(list(map(Part.of_items, partitions)), self._name, self._size)
+
+        return Part.take(self._drain(STORE), None), keep
+
+    def to_delayed(self, optimize_graph: bool = True) -> list[Delayed]:
+        """One `Delayed` for each partition's list. Whether the graph is optimised is up to `compute`."""
+        if not optimize_graph:
+            raise NotImplementedError("pass optimize_graph=False to compute(), not to to_delayed()")
+        return [Delayed(_itself, self._name, (plan,), internal=True) for plan in self._drain()]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.compute())
+
+    def __dask_tokenize__(self) -> object:
+        return [part.token for part in self._parts]
+
+    def __repr__(self) -> str:
+        return f"shoal.bag<{self._name}, npartitions={self.npartitions}>"

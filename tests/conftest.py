@@ -1,6 +1,7 @@
 import pytest
 
 import shoal
+from s3_server import s3, s3_server  # noqa: F401
 
 pytest.register_assert_rewrite("checks")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from shoal._engine import Write, finish_write, publish, staged_path
-from shoal._files import local_path
+from shoal._files import StorageOptions, locate
 from shoal.delayed import Delayed, Details
 
 __all__ = ["begin_parts", "checked_names", "commit_writes", "publish", "staged_path", "write_part"]
@@ -30,17 +30,20 @@ def begin_parts(
     extension: str,
     mode: str,
     name_function: Callable[[int], str] | None,
-    storage_options: Mapping[str, Any] | None = None,
+    storage_options: StorageOptions = None,
 ) -> tuple[Write, list[str]]:
     """Start writing `count` files into a folder, or to a pattern whose `*` stands for each one's number."""
-    path = local_path(path, storage_options)
-    folder, pattern = os.path.split(path) if "*" in path else (path, f"*{extension}")
-    if "*" in folder or pattern.count("*") > 1:
-        raise ValueError(f"{path} must have one *, in its file name")
+    target = locate(path, storage_options)
+    is_pattern = "*" in target.path
+    folder, pattern = (
+        (target.parent, os.path.basename(target.path)) if is_pattern else (target, f"*{extension}")
+    )
+    if "*" in folder.path or pattern.count("*") != 1:
+        raise ValueError(f"{target.path} must have one *, in its file name")
     prefix, suffix = pattern.split("*")
     number = name_function or (lambda position: f"{position:0{len(str(count - 1))}}")
     names = checked_names([f"{prefix}{number(position)}{suffix}" for position in range(count)])
-    return Write(folder or ".", (prefix, [suffix], True), mode, names), names
+    return Write(folder, (prefix, [suffix], True), mode, names), names
 
 
 def write_part(commit: bytes, name: str, write: Callable[[str], object]) -> list[str]:

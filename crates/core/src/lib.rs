@@ -6,6 +6,7 @@ mod graph;
 pub mod host;
 mod kernel;
 mod numeric;
+pub mod parallel;
 mod pile;
 mod plan;
 pub mod primitives;

@@ -11,7 +11,6 @@ pub mod column;
 mod exec;
 mod frame;
 mod functions;
-mod parallel;
 mod partitions;
 mod plan;
 mod shuffles;

@@ -1,16 +1,15 @@
 //! `read_csv`, in two steps: the header must be known before options can be matched to columns.
 
-use std::path::PathBuf;
-
 use pyo3::prelude::*;
 use shoal::core::{Error, Numeric};
 use shoal::csv::{
     BadLines, ColumnSpec, Compressed, DateFormat, Declared, Encoding, Format, Header, Options, Skips,
 };
 use shoal::frame::{self, CsvOptions};
-use shoal::storage::{self, FileRef};
+use shoal::storage::FileRef;
 
 use crate::error::Result;
+use crate::files::File;
 use crate::frame::{Expr, Frame};
 
 #[derive(FromPyObject)]
@@ -126,11 +125,9 @@ impl CsvFiles {
     const DEFAULT_MISSING: [&str; 19] = shoal::csv::DEFAULT_MISSING;
 
     #[new]
-    fn new(py: Python<'_>, patterns: Vec<PathBuf>, layout: Layout) -> Result<Self> {
-        py.detach(|| {
-            let files = storage::expand(&patterns)?;
-            Ok(Self { format: Format::discover(&files, layout.try_into()?)?, files })
-        })
+    fn new(py: Python<'_>, files: Vec<PyRef<'_, File>>, layout: Layout) -> Result<Self> {
+        let files = Vec::from_iter(files.iter().map(|file| file.0.clone()));
+        py.detach(|| Ok(Self { format: Format::discover(&files, layout.try_into()?)?, files }))
     }
 
     #[getter]

@@ -514,7 +514,7 @@ impl Frame {
         Ok(self.0.partition_plans()?.into_iter().map(Plan).collect())
     }
 
-    fn explain(&self) -> Result<String> {
-        Ok(self.0.explain()?)
+    fn explain(&self, py: Python<'_>) -> Result<String> {
+        Ok(py.detach(|| self.0.explain())?)
     }
 }

@@ -9,6 +9,7 @@ mod csv;
 mod error;
 mod files;
 mod frame;
+mod fsspec;
 mod host;
 mod parquet;
 mod remote;
@@ -33,7 +34,7 @@ mod _engine {
     #[pymodule_export]
     use crate::csv::CsvFiles;
     #[pymodule_export]
-    use crate::files::{File, find_files};
+    use crate::files::{File, Location, Opened, find_files};
     #[pymodule_export]
     use crate::frame::{Expr, Frame};
     #[pymodule_export]
@@ -43,7 +44,7 @@ mod _engine {
     #[pymodule_export]
     use crate::task::Task;
     #[pymodule_export]
-    use crate::write::{Write, expand_paths, finish_write, publish, staged_path};
+    use crate::write::{Write, finish_write, publish, staged_files, staged_path};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -51,5 +52,6 @@ mod _engine {
     #[pymodule_init]
     fn install_host() {
         shoal::core::host::install(crate::host::Interpreter);
+        shoal::storage::remote::install_other_protocols(crate::fsspec::connect);
     }
 }

@@ -1,16 +1,15 @@
 //! `read_parquet`, in two steps: pandas' metadata in the schema decides what to read each field as.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_ipc::writer::StreamWriter;
 use pyo3::prelude::*;
 use shoal::core::Error;
 use shoal::frame::{ParquetDataset, Split};
-use shoal::storage;
 
 use crate::columns::Table;
 use crate::error::Result;
+use crate::files::File;
 use crate::frame::Frame;
 
 /// Parquet files whose footers have been read.
@@ -20,8 +19,9 @@ pub struct ParquetFiles(Arc<ParquetDataset>);
 #[pymethods]
 impl ParquetFiles {
     #[new]
-    fn new(py: Python<'_>, patterns: Vec<PathBuf>) -> Result<Self> {
-        py.detach(|| Ok(Self(ParquetDataset::open(storage::expand_folders(&patterns)?)?.into())))
+    fn new(py: Python<'_>, files: Vec<PyRef<'_, File>>) -> Result<Self> {
+        let files = files.iter().map(|file| file.0.clone()).collect();
+        py.detach(|| Ok(Self(ParquetDataset::open(files)?.into())))
     }
 
     #[getter]

@@ -8,10 +8,11 @@ use pyo3::prelude::*;
 use shoal::core::wire;
 use shoal::csv::write::Style;
 use shoal::frame::{Encoder, Output};
-use shoal::storage::{self, Commit, Mode, PartNames, Staging};
+use shoal::storage::{Commit, Mode, PartNames, Staging};
 
 use crate::compute::Plan;
 use crate::error::Result;
+use crate::files::{File, Location};
 use crate::frame::Frame;
 use crate::host::foreign;
 
@@ -45,7 +46,8 @@ impl Write {
     #[new]
     #[pyo3(signature = (target, parts, mode, names=None))]
     fn new(
-        target: PathBuf,
+        py: Python<'_>,
+        target: &Location,
         parts: Option<(String, Vec<String>, bool)>,
         mode: &str,
         names: Option<Vec<PathBuf>>,
@@ -61,9 +63,16 @@ impl Write {
             "append" => Mode::Append,
             _ => Mode::Replace,
         };
-        let (commit, staging) = Commit::begin(&target, parts, mode)?;
-        names.map_or(Ok(()), |names| commit.check(&names))?;
-        Ok(Self { commit, staging: Mutex::new(Some(staging)) })
+        py.detach(|| {
+            let (commit, staging) = Commit::begin(&target.0, parts, mode)?;
+            names.map_or(Ok(()), |names| commit.check(&names))?;
+            Ok(Self { commit, staging: Mutex::new(Some(staging)) })
+        })
+    }
+
+    /// The dataset's parts that are there already, relative to its folder.
+    fn old_parts(&self, py: Python<'_>) -> Result<Vec<OsString>> {
+        Ok(py.detach(|| self.commit.old_parts())?.into_iter().map(OsString::from).collect())
     }
 
     /// What `finish_write` takes, in any process.
@@ -95,9 +104,24 @@ impl Write {
         Ok(Plan(frame.0.write(Output { commit: self.commit.clone(), names, folders, encoder })?))
     }
 
-    fn close(&self) {
-        self.staging.lock().unwrap_or_else(PoisonError::into_inner).take();
+    fn close(&self, py: Python<'_>) {
+        let staging = self.staging.lock().unwrap_or_else(PoisonError::into_inner).take();
+        py.detach(|| drop(staging));
     }
+}
+
+impl Drop for Write {
+    fn drop(&mut self) {
+        // Cleaning up in a store waits for the network, which must not stop other threads.
+        Python::try_attach(|py| self.close(py));
+    }
+}
+
+/// The files that were published, which are still aside.
+#[pyfunction]
+pub fn staged_files(py: Python<'_>, commit: &[u8], names: Vec<PathBuf>) -> Result<Vec<File>> {
+    let commit: Commit = wire::decode(commit, Vec::new())?;
+    Ok(py.detach(|| commit.staged(&names))?.into_iter().map(File).collect())
 }
 
 /// The local path at which a task writes a file.
@@ -122,10 +146,4 @@ pub fn finish_write(py: Python<'_>, commit: &[u8], names: Vec<PathBuf>) -> Resul
     let mut paths: Vec<OsString> = names.iter().map(|name| commit.destination(name).into()).collect();
     paths.dedup();
     Ok(paths)
-}
-
-/// The files that paths and glob patterns name.
-#[pyfunction]
-pub fn expand_paths(patterns: Vec<PathBuf>) -> Result<Vec<OsString>> {
-    Ok(storage::expand(&patterns)?.into_iter().map(|file| file.path.into()).collect())
 }

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use shoal_core::{Error, Result};
 
-use crate::FileRef;
+use crate::{FileRef, Reader};
 
 /// A format that a whole file is compressed in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ impl Compression {
 
     /// Passes the file's decompressed bytes to `read`.
     pub fn read<T>(self, file: &FileRef, read: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
-        let raw = file.open(0..file.size)?.into_inner();
+        let raw = file.open(0..file.size)?;
         match self {
             Self::Gzip => read(&mut flate2::read::MultiGzDecoder::new(raw)),
             Self::Bzip2 => read(&mut bzip2::read::MultiBzDecoder::new(raw)),
@@ -107,7 +107,7 @@ impl FileWriter {
     }
 }
 
-fn only_member(archive: &mut zip::ZipArchive<File>) -> io::Result<usize> {
+fn only_member(archive: &mut zip::ZipArchive<Reader>) -> io::Result<usize> {
     let mut members = Vec::new();
     for index in 0..archive.len() {
         let member = archive.by_index_raw(index)?;

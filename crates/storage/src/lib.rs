@@ -3,7 +3,10 @@
 mod commit;
 mod compression;
 mod file;
+mod find;
+pub mod remote;
 
 pub use commit::{Commit, Mode, PartNames, Staging};
 pub use compression::{Compression, FileWriter};
-pub use file::{FileRef, expand, expand_folders};
+pub use file::{FileRef, Reader};
+pub use find::{Folders, Location, expand, expand_folders, find};

@@ -8,7 +8,7 @@ use arrow_array::{ArrayRef, UInt32Array};
 use shoal_core::{Batch, Coded, Column, Error, Kept, Pile, Result, Role};
 
 use super::{ColumnExt, Groups, Kind, Ordering, coded, delegate, take, to_numeric, with_nulls};
-use crate::parallel::map_in_parallel;
+use shoal_core::parallel::map_in_parallel;
 
 /// Joining this many values takes long enough to share among threads.
 const MANY_VALUES: usize = 1 << 19;

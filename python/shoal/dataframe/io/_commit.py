@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from shoal._engine import Frame, Table, Write
+from shoal._files import Location
 from shoal._writing import Review, begin_parts, commit_writes
 from shoal.dataframe._layout import Layout
 
@@ -52,7 +53,7 @@ def _without_number(write: Callable[[Any, str], object], _: int, rows: Any, path
 
 def write_parts(
     collection: Any,
-    path: Any,
+    target: Location,
     extension: str,
     write: Callable[[Any, str], object],
     *,
@@ -63,6 +64,6 @@ def write_parts(
 ) -> Any:
     """Call `write(partition, temporary_path)` for each partition, and commit all the files or none."""
     mode = "overwrite" if overwrite else "replace"
-    begun, names = begin_parts(path, collection.npartitions, extension, mode, name_function)
+    begun, names = begin_parts(target, collection.npartitions, extension, mode, name_function)
     encoder = HostEncoder(functools.partial(_without_number, write), collection._layout)
     return run_write(begun, collection._frame, names, encoder, compute, compute_kwargs)

@@ -7,16 +7,21 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
+from pandas.io.common import infer_compression
 
-from shoal._engine import expand_paths
+from shoal._files import File, open_file
 from shoal.dataframe.io.memory import from_map
 
 _NOT_LAZY = ("nrows", "chunksize", "iterator")
 
 
-def _read(path: str, options: dict[str, Any], path_label: str | None, paths: list[str]) -> pd.DataFrame:
+def _read(file: File, options: dict[str, Any], path_label: str | None, paths: list[str]) -> pd.DataFrame:
+    path = file.path
+    if options.get("compression", "infer") == "infer":
+        options = options | {"compression": infer_compression(path, "infer")}
     try:
-        rows = pd.read_csv(path, **options)
+        with open_file(file) as opened:
+            rows = pd.read_csv(opened, **options)
     except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise type(error)(f"{path}: {error}") from None
     except ValueError as error:
@@ -40,12 +45,11 @@ def check_options(reader: str, options: Iterable[str]) -> None:
             raise NotImplementedError(f"{name}= is not supported; use head() or the partitions")
 
 
-def read_by_pandas(patterns: Sequence[str], options: dict[str, Any], path_label: str | None) -> Any:
-    check_options("read_csv", options)
+def read_by_pandas(files: Sequence[File], options: dict[str, Any], path_label: str | None) -> Any:
     separator = options.get("sep") or options.get("delimiter") or ","
     is_exotic = options.get("skipfooter") or callable(options.get("on_bad_lines"))
     needs_python = is_exotic or (len(separator.encode()) > 1 and separator != r"\s+")
     options = options | ({"engine": "python"} if needs_python else {"low_memory": False})
-    paths = expand_paths(patterns)
-    rows = from_map(_read, paths, args=[options, path_label, list(dict.fromkeys(paths))], label="read_csv")
+    paths = list(dict.fromkeys(file.path for file in files))
+    rows = from_map(_read, files, args=[options, path_label, paths], label="read_csv")
     return rows.reset_index(drop=True)

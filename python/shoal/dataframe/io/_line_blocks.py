@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.io.common import get_handle, infer_compression
 
+from shoal._files import File, open_file
 from shoal.base import compute
 from shoal.dataframe._meta import is_blank, make_meta
 from shoal.dataframe._results import Results, Tasks
@@ -19,16 +19,21 @@ from shoal.utils import parse_bytes
 
 
 class Block(NamedTuple):
-    path: str
+    file: File
     span: tuple[int, int] | None
     """It has the lines that start in these bytes, or else the whole file."""
 
+    @property
+    def path(self) -> str:
+        return self.file.path
+
     def read(self, compression: Any) -> bytes:
-        if self.span is None:
-            with get_handle(self.path, "rb", compression=compression, is_text=False) as opened:
-                return opened.handle.read()
-        start, stop = self.span
-        with open(self.path, "rb") as file:
+        with open_file(self.file) as file:
+            if self.span is None:
+                method = infer_compression(self.path, compression) if compression == "infer" else compression
+                with get_handle(file, "rb", compression=method, is_text=False) as opened:
+                    return opened.handle.read()
+            start, stop = self.span
             if start:
                 file.seek(start - 1)
                 file.readline()
@@ -45,12 +50,12 @@ def can_cut(path: str, compression: Any, encoding: str) -> bool:
     return infer_compression(path, compression) is None and "\n".encode(encoding) == b"\n"
 
 
-def blocks_of(path: str, blocksize: int | str | None) -> list[Block]:
+def blocks_of(file: File, blocksize: int | str | None) -> list[Block]:
     if blocksize is None:
-        return [Block(path, None)]
+        return [Block(file, None)]
     if (size := parse_bytes(blocksize)) < 1:
         raise ValueError(f"blocksize must be positive, not {blocksize!r}")
-    return [Block(path, (start, start + size)) for start in range(0, os.path.getsize(path) or 1, size)]
+    return [Block(file, (start, start + size)) for start in range(0, file.size or 1, size)]
 
 
 class PathColumn(NamedTuple):
@@ -61,12 +66,12 @@ class PathColumn(NamedTuple):
 
     @classmethod
     def of(
-        cls, include: bool | str, paths: list[str], converter: Callable[[str], Any] | None = None
+        cls, include: bool | str, files: list[File], converter: Callable[[str], Any] | None = None
     ) -> PathColumn:
         labels = ["path" if include is True else include] if include else []
         if converter and not labels:
             raise ValueError("path_converter has no use without include_path_column")
-        shown = {path: converter(path) if converter else path for path in paths}
+        shown = {file.path: converter(file.path) if converter else file.path for file in files}
         return cls(labels, shown, pd.CategoricalDtype(list(dict.fromkeys(shown.values()))))
 
     def values(self, *paths: str) -> dict[str, pd.Categorical]:

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from shoal._engine import CsvFiles, Expr
-from shoal._files import local_patterns
+from shoal._files import find
 from shoal.dataframe._convert import table_of
 from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._frame import DataFrame
 from shoal.dataframe._layout import Layout
 from shoal.dataframe.io._backends import check_backend
-from shoal.dataframe.io._csv_by_pandas import read_by_pandas
+from shoal.dataframe.io._csv_by_pandas import check_options, read_by_pandas
 from shoal.dataframe.io._csv_columns import ColumnOptions, unknown_column
 from shoal.utils import parse_bytes
 
@@ -71,7 +71,7 @@ def read_csv(
     Parameters
     ----------
     urlpath
-        A path, a glob pattern, or a list of either.
+        A path, a URL, a glob pattern, or a list of those.
     blocksize
         The bytes in a partition, such as "64MB" (the default), or None for one partition for each file.
         A compressed file is always one partition.
@@ -85,7 +85,6 @@ def read_csv(
     given = dict(locals())
     if index_col is not None and index_col is not False:
         raise NotImplementedError("index_col is not supported; call set_index on the result")
-    refuse(storage_options=(storage_options or None, None))
     check_backend(dtype_backend)
     others = {name: value for name, value in others.items() if name not in _HINTS}
     path_label = "path" if include_path_column is True else include_path_column or None
@@ -101,7 +100,8 @@ def read_csv(
         options = {
             name: given[name] for name in defaults if given[name] is not defaults[name] and name not in _OURS
         }
-        return read_by_pandas(local_patterns(urlpath), options | others, path_label)
+        check_options("read_csv", others)
+        return read_by_pandas(find(urlpath, storage_options), options | others, path_label)
     if compression is not None and not isinstance(compression, str):
         raise NotImplementedError(f"compression must be a format's name or None, not {compression!r}")
     if sep is not None and delimiter is not None:
@@ -119,7 +119,7 @@ def read_csv(
     if marks["quote"] is not None and marks["quote"] == marks["separator"]:
         raise ValueError("sep and quotechar must differ")
     files = CsvFiles(
-        local_patterns(urlpath),
+        find(urlpath, storage_options),
         {
             **marks,
             **_header(header, names),

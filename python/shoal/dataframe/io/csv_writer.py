@@ -12,9 +12,8 @@ from typing import Any
 from pandas.io.common import infer_compression
 
 from shoal._engine import Expr, Frame, Write
-from shoal._files import local_path
+from shoal._files import locate
 from shoal._writing import begin_parts
-from shoal.dataframe._core import refuse
 from shoal.dataframe._statistics import Statistic
 from shoal.dataframe.io._commit import HostEncoder, run_write
 
@@ -57,6 +56,7 @@ def to_csv(
     index: bool = True,
     header: bool | Sequence[str] = True,
     columns: Sequence[Any] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Any:
     """Write one CSV file for each partition, or one for all, and return their paths.
@@ -74,8 +74,7 @@ def to_csv(
     compute
         If false, returns a list of one `Delayed`, which writes all the files.
     """
-    path, mode = local_path(filename), mode.removesuffix("t")
-    refuse(storage_options=(options.pop("storage_options", None) or None, None))
+    target, mode = locate(filename, storage_options), mode.removesuffix("t")
     if mode not in (("w", "a") if single_file else ("w",)):
         raise NotImplementedError(f"mode must be 'w', or 'a' with single_file=True, not {mode!r}")
     if single_file and (name_function is not None or header_first_partition_only is False):
@@ -84,7 +83,7 @@ def to_csv(
     frame = frame if columns is None else frame[list(columns)]
     # This also has pandas check the options.
     header_text = frame._meta.to_csv(None, index=index, header=header, **options)
-    compression = infer_compression(path, compression) if isinstance(compression, str) else compression
+    compression = infer_compression(target.path, compression) if isinstance(compression, str) else compression
     encoding = codecs.lookup(options.get("encoding") or "utf-8").name
     repeats_header = not (single_file or header_first_partition_only)
 
@@ -110,13 +109,13 @@ def to_csv(
         if compression == "zip":
             compression = {
                 "method": "zip",
-                "archive_name": os.path.basename(path).removesuffix(".zip").replace("*", ""),
+                "archive_name": os.path.basename(target.path).removesuffix(".zip").replace("*", ""),
             }
         options |= {"index": index, "header": header, "compression": compression}
         encoder = HostEncoder(_ByPandas(options, repeats_header), layout)
 
     if not single_file:
-        write, names = begin_parts(path, engine.npartitions, ".part", "replace", name_function)
+        write, names = begin_parts(target, engine.npartitions, ".part", "replace", name_function)
         written = run_write(write, engine, names, encoder, compute, compute_kwargs)
         return written if compute else [written]
     pieces = None
@@ -127,7 +126,7 @@ def to_csv(
                 f"cannot add to a file with compression={compression!r} and encoding={encoding!r}"
             )
         engine, pieces = engine.regroup([range(engine.npartitions)]), ["0"]
-    write = Write(path, None, "append" if mode == "a" else "replace")
+    write = Write(target, None, "append" if mode == "a" else "replace")
     written = run_write(write, engine, pieces, encoder, compute, compute_kwargs)
     return written if compute else [written]
 

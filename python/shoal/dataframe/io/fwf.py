@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from shoal._engine import expand_paths
-from shoal._files import local_patterns
+from shoal._files import File, find, open_file
 from shoal.dataframe._core import State, refuse
 from shoal.dataframe._frame import DataFrame
 from shoal.dataframe.io._csv_by_pandas import check_options
@@ -48,10 +47,10 @@ class _Reader(NamedTuple):
         if block.span is None:
             return self._parse(block.read(self.compression), as_written)
         # The top of the file goes before every block, so pandas finds the same header and widths in each.
-        with open(block.path, "rb") as file:
+        with open_file(block.file) as file:
             top = b"".join(islice(file, self._top_lines()))
         start, stop = block.span
-        rest = Block(block.path, (max(start, len(top)), stop)).read(None)
+        rest = Block(block.file, (max(start, len(top)), stop)).read(None)
         rows = self._parse(top + rest, as_written)
         return rows.iloc[len(self._parse(top, ())) :] if start else rows
 
@@ -69,18 +68,18 @@ class _Reader(NamedTuple):
             options = options | {"dtype": dict.fromkeys(as_written, "str") | (options.get("dtype") or {})}
         return pd.read_fwf(io.BytesIO(data), **options)
 
-    def blocks(self, path: str, blocksize: int | str | None) -> list[Block]:
+    def blocks(self, file: File, blocksize: int | str | None) -> list[Block]:
         options = self.options
-        is_plain = can_cut(path, self.compression, options.get("encoding") or "utf-8")
+        is_plain = can_cut(file.path, self.compression, options.get("encoding") or "utf-8")
         is_cut = is_plain and not options.get("skipfooter") and not callable(options.get("skiprows"))
         if blocksize == "default":
-            return blocks_of(path, _DEFAULT_BLOCKSIZE if is_cut else None)
+            return blocks_of(file, _DEFAULT_BLOCKSIZE if is_cut else None)
         if blocksize is not None and not is_cut:
             raise ValueError(
-                f"{path} cannot be cut into blocks, which needs an uncompressed file in an encoding like "
-                "UTF-8, no skipfooter and no function for skiprows; pass blocksize=None"
+                f"{file.path} cannot be cut into blocks, which needs an uncompressed file in an encoding "
+                "like UTF-8, no skipfooter and no function for skiprows; pass blocksize=None"
             )
-        return blocks_of(path, blocksize)
+        return blocks_of(file, blocksize)
 
 
 def read_fwf(
@@ -100,17 +99,14 @@ def read_fwf(
     """
     if options.get("index_col") is not None and options["index_col"] is not False:
         raise NotImplementedError("index_col is not supported; call set_index on the result")
-    refuse(
-        storage_options=(storage_options or None, None),
-        lineterminator=(options.pop("lineterminator", None), None),
-    )
+    refuse(lineterminator=(options.pop("lineterminator", None), None))
     options = {name: value for name, value in options.items() if name not in _HINTS}
     check_options("read_fwf", options.keys() - {"colspecs", "widths", "infer_nrows"})
-    reader, paths = _Reader(compression, assume_missing, options), expand_paths(local_patterns(urlpath))
-    blocks = [block for path in paths for block in reader.blocks(path, blocksize)]
+    reader, files = _Reader(compression, assume_missing, options), find(urlpath, storage_options)
+    blocks = [block for file in files for block in reader.blocks(file, blocksize)]
 
     def state() -> State:
-        rows = read_blocks("read_fwf", reader, blocks, None, PathColumn.of(include_path_column, paths))
+        rows = read_blocks("read_fwf", reader, blocks, None, PathColumn.of(include_path_column, files))
         return rows.reset_index(drop=True)._state
 
     return DataFrame(state)

@@ -5,26 +5,28 @@ from __future__ import annotations
 import contextlib
 import fnmatch
 import os
+import pickle
 import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from typing import IO, Any
 
 import pandas as pd
 
-from shoal._engine import expand_paths
-from shoal._files import local_path, local_patterns
-from shoal._writing import begin_parts
+from shoal._engine import Write
+from shoal._files import File, Location, StorageOptions, find, locate, open_file
+from shoal._writing import begin_parts, commit_writes, publish, staged_path
 from shoal.dataframe._core import refuse
 from shoal.dataframe._layout import Pandas
 from shoal.dataframe._results import Results, Tasks
 from shoal.dataframe.io._commit import HostEncoder, run_write
-from shoal.delayed import Delayed, Details
+from shoal.delayed import Delayed
 
 # The HDF5 library is not safe for threads, even across files.
 _LOCK = threading.RLock()
+_WHOLE = "staged.h5"
 _TABLE = ("table", "t")
 
 
@@ -34,14 +36,34 @@ def _store(path: str, mode: str) -> Iterator[Any]:
         yield store
 
 
-def _read(path: str, key: str, **selection: Any) -> Pandas:
-    with _store(path, "r") as store:
+def _download(file: File, copy: IO[bytes]) -> None:
+    with open_file(file) as opened:
+        shutil.copyfileobj(opened, copy)
+    copy.flush()
+
+
+@lru_cache(maxsize=2)
+def _local_copy(pickled_file: bytes) -> IO[bytes]:
+    """The HDF5 library reads only from disk, and the partitions of a file should share one download."""
+    copy = tempfile.NamedTemporaryFile(suffix=".h5")  # noqa: SIM115
+    _download(pickle.loads(pickled_file), copy)
+    return copy
+
+
+@contextlib.contextmanager
+def _reading(file: File) -> Iterator[Any]:
+    with _LOCK, _store(_local_copy(pickle.dumps(file)).name if file.is_remote else file.path, "r") as store:
+        yield store
+
+
+def _read(file: File, key: str, **selection: Any) -> Pandas:
+    with _reading(file) as store:
         return store.select(key, **selection)
 
 
-def _lengths(path: str, pattern: str) -> dict[str, int | None]:
+def _lengths(file: File, pattern: str) -> dict[str, int | None]:
     """The number of rows at each key that matches, if its format says. An empty table has no key."""
-    with _store(path, "r") as store:
+    with _reading(file) as store:
         keys = sorted(key for key in list(store) if fnmatch.fnmatchcase(key, "/" + pattern.lstrip("/")))
         storers = {key: store.get_storer(key) for key in keys}
         return {key: int(storer.nrows) if storer.is_table else None for key, storer in storers.items()}
@@ -57,6 +79,7 @@ def read_hdf(
     sorted_index: bool = False,
     lock: bool = True,
     mode: str = "r",
+    storage_options: StorageOptions = None,
 ) -> Any:
     """A lazy frame or series from HDF5 files. Both `pattern` and `key` may have wildcards.
 
@@ -66,29 +89,44 @@ def read_hdf(
     refuse(lock=(lock, True), mode=(mode, "r"))
     if chunksize < 1 or start < 0:
         raise ValueError(f"chunksize must be positive and start not negative, not {chunksize} and {start}")
-    paths = expand_paths(local_patterns(pattern))
-    nodes = [(path, *node) for path in paths for node in _lengths(path, key).items()]
+    files = find(pattern, storage_options)
+    nodes = [(file, *node) for file in files for node in _lengths(file, key).items()]
     if not nodes:
-        raise KeyError(f"no key matches {key!r} in {', '.join(paths[:3])}")
+        raise KeyError(f"no key matches {key!r} in {', '.join(file.path for file in files[:3])}")
     if (start or stop is not None) and len(nodes) > 1:
         raise NotImplementedError("start and stop need a single key of a single file")
     tasks = []
-    for path, name, length in nodes:
+    for file, name, length in nodes:
         spans = [(start, stop)]
         if length is not None:
             rows = range(length)[start:stop]
             spans = [(at, min(at + chunksize, rows.stop)) for at in rows[::chunksize]] or [(0, 0)]
-        reads = [partial(_read, path, name, start=first, stop=last, columns=columns) for first, last in spans]
+        reads = [partial(_read, file, name, start=first, stop=last, columns=columns) for first, last in spans]
         tasks += [Delayed(read, "read_hdf", (), internal=True) for read in reads]
     collection = Results(Tasks("read_hdf", tasks)).like(None)
     return collection.compute_current_divisions(set_divisions=True) if sorted_index else collection
 
 
-def _begin(final: str, staged: str, mode: str, replaced_keys: Sequence[str]) -> None:
+def _copy_old(final: Location, staged: str, must_exist: bool) -> bool:
+    if not (must_exist or final.is_remote or os.path.exists(final.path)):
+        return False
+    if not final.is_remote:
+        shutil.copy(final.path, staged)
+        return True
+    try:
+        (old,) = find(final)
+    except FileNotFoundError:
+        if must_exist:
+            raise
+        return False
+    with open(staged, "wb") as copy:
+        _download(old, copy)
+    return True
+
+
+def _begin(final: Location, staged: str, mode: str, replaced_keys: Sequence[str]) -> None:
     """Start the new file as a copy of the old, whose other keys must stay."""
-    keeps_old = mode != "w" and (mode == "r+" or os.path.exists(final))
-    if keeps_old:
-        shutil.copy(final, staged)
+    keeps_old = mode != "w" and _copy_old(final, staged, mode == "r+")
     with _store(staged, "a" if keeps_old else "w") as store:
         for key in replaced_keys:
             if key in store:
@@ -103,7 +141,7 @@ def _add(staged: str, key: str, rows: Pandas, options: dict[str, Any], _previous
 
 
 def _write_file(
-    finals: list[str],
+    finals: list[Location],
     key: str,
     mode: str,
     append: bool,
@@ -116,11 +154,8 @@ def _write_file(
     _add(staged, key, rows, options)
 
 
-def _swap(staged: str, final: str, _previous: object) -> list[str]:
-    with open(staged, "rb+") as file:
-        os.fsync(file.fileno())
-    os.replace(staged, final)
-    return [final]
+def _publish(commit: bytes, _previous: object) -> list[str]:
+    return publish(commit, _WHOLE)
 
 
 def _longest_text(rows: Pandas) -> int:
@@ -158,6 +193,7 @@ def to_hdf(
     compute: bool = True,
     lock: Any = None,
     dask_kwargs: Mapping[str, Any] | None = None,
+    storage_options: StorageOptions = None,
     **kwargs: Any,
 ) -> Any:
     """Write one HDF5 table, or with a `*` in `path` or in `key` one for each partition. Returns the paths.
@@ -166,8 +202,8 @@ def to_hdf(
     keywords are those of pandas' `to_hdf`.
     """
     refuse(lock=(True if lock is None else lock, True))
-    path, options = local_path(path), {"format": "table", **kwargs}
-    stars = path.count("*") + key.count("*")
+    target, options = locate(path, storage_options), {"format": "table", **kwargs}
+    stars = target.path.count("*") + key.count("*")
     if stars > 1 or (name_function and not stars):
         raise ValueError("path and key may have one * between them, and name_function needs one")
     if mode not in ("a", "w", "r+"):
@@ -178,9 +214,9 @@ def to_hdf(
     if settings and not compute:
         raise ValueError("scheduler and dask_kwargs have no use with compute=False; pass them to compute()")
 
-    if "*" in path:
-        write, names = begin_parts(path, df.npartitions, "", "replace", name_function)
-        finals = [os.path.join(os.path.dirname(path), name) for name in names]
+    if "*" in target.path:
+        write, names = begin_parts(target, df.npartitions, "", "replace", name_function)
+        finals = [target.parent.child(name) for name in names]
         encoder = HostEncoder(partial(_write_file, finals, key, mode, append, options), df._layout)
         return run_write(write, df._frame, names, encoder, compute, settings)
 
@@ -191,14 +227,9 @@ def to_hdf(
         raise ValueError("name_function must give each partition its own name")
     if not stars and "min_itemsize" not in options:
         options["min_itemsize"] = _text_widths(df, parts) or None
-    final = os.path.realpath(path)
-    folder = tempfile.TemporaryDirectory(prefix=".shoal-", dir=os.path.dirname(final))
-    staged, keeps = os.path.join(folder.name, "staged.h5"), Details(keeps=folder)
-    task = Delayed(_begin, "to_hdf", (final, staged, mode, [] if append else keys))
+    write = Write(target, None, "replace")
+    staged = staged_path(write.commit, _WHOLE)
+    task = Delayed(_begin, "to_hdf", (target, staged, mode, [] if append else keys))
     for name, part in zip(keys, parts, strict=True):
         task = Delayed(_add, "to_hdf", (staged, name, part, options, task))
-    task = Delayed(_swap, "commit", (staged, final, task), None, keeps)
-    if not compute:
-        return task
-    with folder:
-        return task.compute(**settings)
+    return commit_writes(write, Delayed(_publish, "to_hdf", (write.commit, task)), compute, settings)

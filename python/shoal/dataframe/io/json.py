@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 from pandas.io.common import get_handle, infer_compression
 
-from shoal._files import local_path
+from shoal._files import File, find, locate
 from shoal.dataframe._core import Collection, State, refuse
 from shoal.dataframe._meta import make_meta
 from shoal.dataframe.io._commit import write_parts
-from shoal.dataframe.io._folders import files_at
 from shoal.dataframe.io._line_blocks import Block, PathColumn, blocks_of, can_cut, read_blocks
 
 _SAMPLE = 2**20
@@ -51,15 +50,15 @@ def _lines(orient: str, lines: bool | None) -> bool:
     return orient == "records" if lines is None else lines
 
 
-def _blocks(path: str, blocksize: int | str | None, reader: _Reader) -> list[Block]:
+def _blocks(file: File, blocksize: int | str | None, reader: _Reader) -> list[Block]:
     if blocksize is not None and not (
-        reader.options["lines"] and can_cut(path, reader.compression, reader.encoding)
+        reader.options["lines"] and can_cut(file.path, reader.compression, reader.encoding)
     ):
         raise ValueError(
-            f"{path} cannot be cut into blocks, as only uncompressed JSON lines in an encoding "
+            f"{file.path} cannot be cut into blocks, as only uncompressed JSON lines in an encoding "
             "like UTF-8 can; pass blocksize=None"
         )
-    return blocks_of(path, blocksize)
+    return blocks_of(file, blocksize)
 
 
 def read_json(
@@ -93,7 +92,6 @@ def read_json(
         The name of one of pandas' parsers, or a function like its `read_json`.
     """
     refuse(
-        storage_options=(storage_options or None, None),
         sample=(sample, _SAMPLE),
         typ=(kwargs.get("typ", "frame"), "frame"),
         nrows=(kwargs.get("nrows"), None),
@@ -102,11 +100,11 @@ def read_json(
     parse = partial(pd.read_json, engine=engine) if isinstance(engine, str) else engine
     options = {"orient": orient, "lines": _lines(orient, lines), **kwargs}
     reader = _Reader(parse, compression, encoding, errors, options)
-    paths = files_at(url_path, "[!._]*")
-    blocks = [block for path in paths for block in _blocks(path, blocksize, reader)]
+    files = find(url_path, storage_options, "[!._]*")
+    blocks = [block for file in files for block in _blocks(file, blocksize, reader)]
     declared = None if meta is None else make_meta(meta)
 
-    path_column = PathColumn.of(include_path_column, paths, path_converter)
+    path_column = PathColumn.of(include_path_column, files, path_converter)
 
     def state() -> State:
         frame = read_blocks("read_json", reader, blocks, declared, path_column)
@@ -141,12 +139,18 @@ def to_json(
     `url_path` is a folder, or a pattern whose `*` stands for each partition's number. The files appear
     together or not at all. Other keywords are those of pandas' `to_json`.
     """
-    refuse(storage_options=(storage_options or None, None), mode=(kwargs.get("mode", "w"), "w"))
-    path = local_path(url_path)
+    refuse(mode=(kwargs.get("mode", "w"), "w"))
+    target = locate(url_path, storage_options)
     if compression == "infer":
-        compression = infer_compression(path, compression) if "*" in path else None
+        compression = infer_compression(target.path, compression) if "*" in target.path else None
     file_options = {"encoding": encoding, "errors": errors, "compression": compression}
     write = partial(_write, file_options, {"orient": orient, "lines": _lines(orient, lines), **kwargs})
     return write_parts(
-        df, path, ".part", write, name_function=name_function, compute=compute, compute_kwargs=compute_kwargs
+        df,
+        target,
+        ".part",
+        write,
+        name_function=name_function,
+        compute=compute,
+        compute_kwargs=compute_kwargs,
     )

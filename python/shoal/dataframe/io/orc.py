@@ -9,24 +9,24 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from shoal._files import File, find, locate, open_file
 from shoal.dataframe._core import refuse
 from shoal.dataframe._results import Results, Tasks
 from shoal.dataframe.io._commit import write_parts
-from shoal.dataframe.io._folders import files_at
 from shoal.delayed import Delayed
 
 
-def _open(path: str) -> Any:
+def _open(file: File) -> Any:
     from pyarrow import orc
 
     try:
-        return orc.ORCFile(path)
+        return orc.ORCFile(open_file(file) if file.is_remote else file.path)
     except (OSError, pa.ArrowException) as error:
-        raise ValueError(f"cannot read {path} as ORC: {error}") from error
+        raise ValueError(f"cannot read {file.path} as ORC: {error}") from error
 
 
-def _read(path: str, stripes: range, columns: list[str], index: str | None) -> pd.DataFrame:
-    file = _open(path)
+def _read(source: File, stripes: range, columns: list[str], index: str | None) -> pd.DataFrame:
+    file = _open(source)
     tables = [pa.table(file.read_stripe(stripe, columns)) for stripe in stripes]
     rows = (
         pa.concat_tables(tables or [file.schema.empty_table()])
@@ -46,30 +46,28 @@ def read_orc(
     storage_options: Any = None,
 ) -> Any:
     """A lazy frame from ORC files, with `split_stripes` stripes in each partition, or if false a file."""
-    refuse(
-        engine=(engine, "pyarrow"),
-        aggregate_files=(aggregate_files or None, None),
-        storage_options=(storage_options or None, None),
-    )
+    refuse(engine=(engine, "pyarrow"), aggregate_files=(aggregate_files or None, None))
     if split_stripes < 0:
         raise ValueError(f"split_stripes must be False or a positive integer, not {split_stripes!r}")
-    paths = files_at(path, "*.orc")
-    wanted = list(_open(paths[0]).schema.names if columns is None else columns)
+    sources = find(path, storage_options, "*.orc")
+    wanted = list(_open(sources[0]).schema.names if columns is None else columns)
     wanted += [index] if index is not None and index not in wanted else []
     tasks = []
-    for name in paths:
-        file = _open(name)
+    for source in sources:
+        file = _open(source)
         if missing := [column for column in wanted if column not in file.schema.names]:
-            raise ValueError(f"{name} lacks the columns {missing}")
+            raise ValueError(f"{source.path} lacks the columns {missing}")
         if columns is None and (extra := [column for column in file.schema.names if column not in wanted]):
-            raise ValueError(f"{name} has the columns {extra}, which {paths[0]} lacks; pass columns=")
+            raise ValueError(
+                f"{source.path} has the columns {extra}, which {sources[0].path} lacks; pass columns="
+            )
         stripes, count = range(file.nstripes), max(file.nstripes, 1)
         width = int(split_stripes) or count
         reads = [
-            partial(_read, name, stripes[at : at + width], wanted, index) for at in range(0, count, width)
+            partial(_read, source, stripes[at : at + width], wanted, index) for at in range(0, count, width)
         ]
         tasks += [Delayed(read, "read_orc", (), internal=True) for read in reads]
-    frame = Results(Tasks("read_orc", tasks)).like(_read(paths[0], range(0), wanted, index))
+    frame = Results(Tasks("read_orc", tasks)).like(_read(sources[0], range(0), wanted, index))
     return frame.reset_index(drop=True) if index is None else frame
 
 
@@ -95,7 +93,9 @@ def to_orc(
     compute_kwargs: Mapping[str, Any] | None = None,
 ) -> Any:
     """Write one ORC file for each partition into a folder, all or none, and return their paths."""
-    refuse(engine=(engine, "pyarrow"), storage_options=(storage_options or None, None))
+    refuse(engine=(engine, "pyarrow"))
     frame = df.to_frame() if df.ndim == 1 else df
     frame = frame.reset_index() if write_index else frame
-    return write_parts(frame, path, ".orc", _write, compute=compute, compute_kwargs=compute_kwargs)
+    return write_parts(
+        frame, locate(path, storage_options), ".orc", _write, compute=compute, compute_kwargs=compute_kwargs
+    )

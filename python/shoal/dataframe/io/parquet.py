@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import functools
+import glob
 import json
 import numbers
 import operator
@@ -18,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 
 from shoal._engine import Expr, Frame, ParquetFiles, Table
-from shoal._files import local_patterns
+from shoal._files import Location, find, locate_all
 from shoal.dataframe._conversions import to_datetime, to_numeric
 from shoal.dataframe._convert import TEXT, levels_of, literal, table_of, to_index, to_parts
 from shoal.dataframe._core import refuse, wrap
@@ -61,7 +62,8 @@ def read_parquet(
     Parameters
     ----------
     path
-        A file, a folder, a glob pattern, or a list of those. `key=value` folders become categorical columns.
+        A file, a folder, a glob pattern, or a list of those, on disk or as URLs. `key=value` folders become
+        categorical columns.
     columns
         The columns to keep. One label gives a Series.
     filters
@@ -75,14 +77,13 @@ def read_parquet(
         `blocksize` bytes, which is 64 MiB by default.
     """
     refuse(engine=(None if engine in ("auto", "pyarrow") else engine, None))
-    refuse(storage_options=(storage_options or None, None))
     check_backend(dtype_backend)
-    patterns = local_patterns(path)
-    files = ParquetFiles(patterns)
+    locations = locate_all(path, storage_options)
+    files = ParquetFiles(find(locations, in_folder="**"))
     schema = _readable(pa.ipc.open_stream(files.schema).schema, columns, files.paths[0])
     folders = {
         key: values
-        for key, values in _folder_values(files.paths, patterns).items()
+        for key, values in _folder_values(files.paths, locations).items()
         if key not in schema.names
     }
     described = schema.pandas_metadata or {}
@@ -220,20 +221,24 @@ def _split(split_row_groups: bool | int | str, blocksize: int | str | None) -> t
     return int(split_row_groups) or _ALL_ROW_GROUPS, size
 
 
-def _folder_values(paths: list[str], patterns: list[str]) -> dict[str, pd.Series]:
+def _folder_values(paths: list[str], locations: list[Location]) -> dict[str, pd.Series]:
     """For each key in the `key=value` folders below those that were named, each file's value."""
-    fixed = [os.path.abspath(pattern) for pattern in patterns]
-    for position, pattern in enumerate(fixed):
-        while not os.path.isdir(pattern):
-            pattern = os.path.dirname(pattern)
-        fixed[position] = pattern
+    paths = [*map(os.path.abspath, paths)]
+    files, fixed = set(paths), []
+    for location in locations:
+        folder = os.path.abspath(location.path)
+        while (
+            (folder in files or glob.has_magic(folder)) if location.is_remote else not os.path.isdir(folder)
+        ):
+            folder = os.path.dirname(folder)
+        fixed.append(folder)
     base = len(os.path.commonpath(fixed))
     found = [
         {
             unquote(key): unquote(value)
             for key, _, value in (folder.partition("=") for folder in folders if "=" in folder)
         }
-        for folders in (os.path.normpath(path)[base:].split(os.sep)[:-1] for path in paths)
+        for folders in (path[base:].split(os.sep)[:-1] for path in paths)
     ]
     columns = {}
     for key in dict.fromkeys(key for pairs in found for key in pairs):

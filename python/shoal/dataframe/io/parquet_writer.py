@@ -15,9 +15,9 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from shoal._engine import ParquetFiles, Write
-from shoal._files import local_path
-from shoal._writing import checked_names, staged_path
+from shoal._engine import ParquetFiles, Write, staged_files
+from shoal._files import Location, find, locate, open_file
+from shoal._writing import checked_names, write_part
 from shoal.dataframe._core import refuse
 from shoal.dataframe.io._commit import HostEncoder, run_write
 
@@ -54,19 +54,24 @@ def _parquet() -> Any:
 
 def _give_one_schema(options: dict[str, Any], commit: bytes, names: list[str]) -> None:
     """A type that comes from values may differ between files, and other readers trust the first one's."""
-    paths = [staged_path(commit, name) for name in names]
-    if len(paths) < 2 or ParquetFiles(paths).has_one_schema:
+    files = staged_files(commit, names)
+    if len(files) < 2 or ParquetFiles(files).has_one_schema:
         return
-    schemas = [_parquet().read_schema(path) for path in paths]
+    schemas = []
+    for file in files:
+        with open_file(file) as opened:
+            schemas.append(_parquet().read_schema(opened))
     try:
         common = pa.unify_schemas(schemas, promote_options="permissive")
     except pa.ArrowException as error:
         raise TypeError(
             f"the partitions cannot be given one schema: {error}; use astype or schema="
         ) from None
-    for path, schema in zip(paths, schemas, strict=True):
+    for name, file, schema in zip(names, files, schemas, strict=True):
         if not schema.equals(common):
-            _parquet().write_table(_parquet().ParquetFile(path).read().cast(common), path, **options)
+            with open_file(file) as opened:
+                table = _parquet().ParquetFile(opened).read().cast(common)
+            write_part(commit, name, functools.partial(_parquet().write_table, table, **options))
 
 
 def to_parquet(
@@ -86,6 +91,7 @@ def to_parquet(
     compute: bool = True,
     compute_kwargs: Mapping[str, Any] | None = None,
     engine: str | None = None,
+    storage_options: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Any:
     """Write one Parquet file for each partition into a folder, and return their paths.
@@ -111,7 +117,6 @@ def to_parquet(
         engine=(None if engine in ("auto", "pyarrow") else engine, None),
         write_metadata_file=(bool(write_metadata_file), False),
     )
-    refuse(storage_options=(options.pop("storage_options", None) or None, None))
     for name in options:
         if name not in inspect.signature(_parquet().write_table).parameters:
             hint = {"index": "; use write_index", "partition_cols": "; use partition_on"}.get(name, "")
@@ -120,7 +125,7 @@ def to_parquet(
         raise TypeError("only a DataFrame can be written as Parquet; call to_frame() first")
     if append and overwrite:
         raise ValueError("pass append or overwrite, not both")
-    path = local_path(path)
+    target = locate(path, storage_options)
     keys = (
         []
         if partition_on is None
@@ -159,28 +164,29 @@ def to_parquet(
         frame = frame.with_index([]).select(stored.names, frame.columns + frame.index)
     frame = frame.select(frame.names + [str(key) for key in keys], frame.columns + folders)
 
-    first = _check_append(path, stored, keys) if append else 0
+    first = _check_append(target, stored, keys) if append else 0
     name_of = name_function or "part.{}.parquet".format
     names = checked_names([name_of(first + position) for position in range(df.npartitions)])
-    if overwrite:
-        _check_only_parts(path, names)
     suffixes = {*_SUFFIXES, *filter(None, (os.path.splitext(name)[1] for name in names))}
     write = Write(
-        path,
+        target,
         ("", list(suffixes), False),
         "append" if append else "overwrite" if overwrite else "replace",
         None if keys else names,
     )
+    if overwrite:
+        _check_only_parts(write, target.path, names)
     review = functools.partial(_give_one_schema, options | codec)
     return run_write(
         write, frame, names, encoder, compute, compute_kwargs, [str(key) for key in keys], review
     )
 
 
-def _check_only_parts(path: str, names: Sequence[str]) -> None:
+def _check_only_parts(write: Write, path: str, names: Sequence[str]) -> None:
     """Every writer numbers its parts, so a file such as `customers.parquet` is a dataset of its own."""
-    for name in os.listdir(path) if os.path.isdir(path) else ():
-        if name.endswith(_SUFFIXES) and name not in names and not any(map(str.isdigit, name)):
+    for name in write.old_parts():
+        if name.endswith(_SUFFIXES) and name not in names and not re.search("[0-9/]", name):
+            write.close()
             raise ValueError(
                 f"will not overwrite {path}: {name} in it is not part of the dataset; "
                 "write to a folder of its own"
@@ -197,10 +203,11 @@ def _can_join(old: pa.DataType, new: pa.DataType) -> bool:
     return pa.null() in (old, new) or str(old).replace("large_", "") == str(new).replace("large_", "")
 
 
-def _check_append(path: str, added: pa.Schema, keys: Sequence[Any]) -> int:
+def _check_append(target: Location, added: pa.Schema, keys: Sequence[Any]) -> int:
     """The number for the first new part, once the dataset is known to have these columns and folders."""
+    path = target.path
     try:
-        files = ParquetFiles([path])
+        files = ParquetFiles(find(target, in_folder="**"))
     except FileNotFoundError:
         return 0
     present = pa.ipc.open_stream(files.schema).schema

@@ -109,7 +109,9 @@ fn divide(
     blocksize: Option<u64>,
 ) -> (Vec<Piece>, Vec<Range<usize>>, u64) {
     let total: u64 = files.iter().map(|file| file.size + OPENING_COST).sum();
-    let task_bytes = (total / 32).clamp(512 << 10, 16 << 20);
+    // Each piece of an object costs several requests.
+    let least = if files.iter().any(FileRef::is_remote) { 8 << 20 } else { 512 << 10 };
+    let task_bytes = (total / 32).clamp(least, 16 << 20);
     let (mut pieces, mut partitions) = (Vec::new(), Vec::new());
     for (position, file) in files.iter().enumerate() {
         let parts = |bytes: Range<u64>, count: u64| {

@@ -3,8 +3,6 @@
 //! Arrow's reader looks every code up. Left coded, a column is converted and compared once for each distinct
 //! value, and only the rows that pass the filters are looked up. Anything unusual is left to Arrow's reader.
 
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use arrow_array::builder::LargeBinaryBuilder;
@@ -22,6 +20,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use shoal_core::{Column, Role};
 
 use super::footer::is_all_coded;
+use super::stored::Stored;
 use crate::column::{ColumnExt, Kind, coded, from_arrow};
 
 /// A longer chunk is read a batch at a time.
@@ -29,7 +28,7 @@ const MOST_ROWS: usize = 1 << 21;
 
 /// The whole chunk with the dtype of `like`, given the type that Arrow's reader would decode it to.
 pub fn read_coded(
-    file: &File,
+    file: &Stored,
     chunk: &ColumnChunkMetaData,
     decoded: &DataType,
     like: &Column,
@@ -48,11 +47,10 @@ pub fn read_coded(
         return None;
     }
     let (start, length) = (u64::try_from(chunk.dictionary_page_offset()?).ok()?, chunk.compressed_size());
-    let mut bytes = vec![0; usize::try_from(length).ok().filter(|&length| length <= 64 * MOST_ROWS)?];
-    file.read_exact_at(&mut bytes, start).ok()?;
-    let pages =
-        SerializedPageReader::new(Arc::new(Excerpt { start, bytes: bytes.into() }), chunk, rows, None)
-            .ok()?;
+    let bytes = file
+        .get_bytes(start, usize::try_from(length).ok().filter(|&length| length <= 64 * MOST_ROWS)?)
+        .ok()?;
+    let pages = SerializedPageReader::new(Arc::new(Excerpt { start, bytes }), chunk, rows, None).ok()?;
 
     let (mut values, mut codes) = (None, Vec::with_capacity(rows + 8));
     for page in pages {

@@ -1,7 +1,7 @@
 //! What the ends of Parquet files say about them.
 
 use std::fmt::Display;
-use std::fs::File;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema};
@@ -14,6 +14,11 @@ use parquet::basic::Encoding;
 use parquet::file::metadata::{ColumnChunkMetaData, PageIndexPolicy, ParquetMetaData};
 use shoal_core::{Error, Numeric, Result};
 use shoal_storage::FileRef;
+
+use super::stored::{Stored, range_of};
+
+/// The end of a file, which holds most footers whole.
+const TAIL_BYTES: u64 = 128 << 10;
 
 pub fn corrupt<E: Display>(file: &FileRef) -> impl Fn(E) -> Error + '_ {
     |problem| Error::Corrupt { path: file.path.clone(), format: "Parquet", problem: problem.to_string() }
@@ -33,7 +38,8 @@ impl Footer {
     pub fn read(file: &FileRef, with_page_index: bool) -> Result<Self> {
         let policy = if with_page_index { PageIndexPolicy::Optional } else { PageIndexPolicy::Skip };
         let options = ArrowReaderOptions::new().with_page_index_policy(policy);
-        let declared = ArrowReaderMetadata::load(&file.open(0..file.size)?.into_inner(), options.clone())
+        let tail = Stored::open(file, std::iter::once(file.size.saturating_sub(TAIL_BYTES)..file.size))?;
+        let declared = ArrowReaderMetadata::load(&tail, options.clone())
             .map_err(|error| corrupt(file)(format!("it is cut short, or is not a Parquet file ({error})")))?;
         let decoded = |field: &Arc<Field>| {
             let chunks = || chunks_of(&declared, field.name());
@@ -91,7 +97,8 @@ impl Footer {
         let Some((root, _)) = nullable.filter(|_| !chunks_of(&self.reader, name).all(is_counted)) else {
             return Ok(false);
         };
-        for records in self.decoder([root])?.build().map_err(corrupt(&self.file))? {
+        let stored = self.open(0..self.metadata().num_row_groups(), &[root])?;
+        for records in self.decoder(stored, [root]).build().map_err(corrupt(&self.file))? {
             if records.map_err(corrupt(&self.file))?.column(0).null_count() > 0 {
                 return Ok(true);
             }
@@ -99,17 +106,24 @@ impl Footer {
         Ok(false)
     }
 
+    /// Opens the file, to read some row groups of the fields at these positions.
+    pub fn open(&self, groups: Range<usize>, roots: &[usize]) -> Result<Stored> {
+        let schema = self.reader.parquet_schema();
+        let chunks =
+            self.metadata().row_groups()[groups].iter().flat_map(|group| group.columns().iter().enumerate());
+        let wanted = chunks.filter(|(leaf, _)| roots.contains(&schema.get_column_root_idx(*leaf)));
+        Stored::open(&self.file, wanted.map(|(_, chunk)| range_of(chunk)))
+    }
+
     /// Starts to read the fields at these positions.
     pub fn decoder(
         &self,
+        stored: Stored,
         roots: impl IntoIterator<Item = usize>,
-    ) -> Result<ParquetRecordBatchReaderBuilder<File>> {
-        let (file, projection) = (
-            self.file.open(0..self.file.size)?.into_inner(),
-            ProjectionMask::roots(self.reader.parquet_schema(), roots),
-        );
-        Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.reader.clone())
-            .with_projection(projection))
+    ) -> ParquetRecordBatchReaderBuilder<Stored> {
+        let projection = ProjectionMask::roots(self.reader.parquet_schema(), roots);
+        ParquetRecordBatchReaderBuilder::new_with_metadata(stored, self.reader.clone())
+            .with_projection(projection)
     }
 
     /// Whether a field's row groups have several pages whose statistics could be read.

@@ -4,6 +4,7 @@ mod codes;
 mod footer;
 mod prune;
 mod scan;
+mod stored;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,8 +20,8 @@ use super::runs;
 use crate::Frame;
 use crate::column::slice;
 use crate::exec::{BATCH_ROWS, Scan};
-use crate::parallel::map_in_parallel;
 use crate::plan::{Expr, Rows, ScanRequest, Source};
+use shoal_core::parallel::{map_in_parallel, map_on_threads};
 
 /// The source's first column. The chosen fields follow, and then the columns that go by file.
 const ROW_NUMBER: usize = 0;
@@ -47,8 +48,11 @@ pub enum Split {
 impl ParquetDataset {
     /// Reads the footers.
     pub fn open(files: Vec<FileRef>) -> Result<Self> {
-        let are_many = files.len() > 16;
-        let footers = map_in_parallel(files, are_many, |file| Footer::read(&file, false))?;
+        let read = |file| Footer::read(&file, false);
+        let footers = match (files.first().and_then(FileRef::requests_at_once), files.len() > 16) {
+            (Some(requests), _) => map_on_threads(files, requests, read)?,
+            (None, are_many) => map_in_parallel(files, are_many, read)?,
+        };
         Ok(Self { schema: footer::unify(&footers)?, footers })
     }
 

@@ -91,7 +91,8 @@ impl Reading {
             Wanted::Field((name, _)) => footer.reader.schema().index_of(name).ok(),
             _ => None,
         };
-        let file = chunk.file.open(0..chunk.file.size)?.into_inner();
+        let file = footer
+            .open(chunk.group..chunk.group + 1, &Vec::from_iter(self.columns.iter().filter_map(root)))?;
         let as_codes = |wanted: &Wanted| match wanted {
             Wanted::Field((name, like)) if is_whole && self.batch_rows == BATCH_ROWS => {
                 let decoded = footer.reader.schema().field(root(wanted)?).data_type();
@@ -102,7 +103,7 @@ impl Reading {
         };
         let codes: Vec<Option<Column>> = self.columns.iter().map(as_codes).collect();
         let others = self.columns.iter().zip(&codes).filter(|(_, codes)| codes.is_none());
-        let decoder = footer.decoder(others.filter_map(|(wanted, _)| root(wanted)))?;
+        let decoder = footer.decoder(file, others.filter_map(|(wanted, _)| root(wanted)));
         let mut builder = decoder.with_row_groups(vec![chunk.group]).with_batch_size(self.batch_rows);
         if !is_whole {
             builder = builder.with_row_selection(RowSelection::from_consecutive_ranges(

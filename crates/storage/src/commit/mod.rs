@@ -1,8 +1,12 @@
 //! Writes that happen whole or not at all: files are written aside, and then moved into place.
 
+mod remote;
+
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -10,7 +14,13 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use shoal_core::{Error, Result};
 
+use self::remote::Upload;
+pub(crate) use self::remote::refuse_unfinished;
+use crate::{FileRef, Location};
+
 const STAGING_PREFIX: &str = ".shoal-staging-";
+/// The temporary folder is shared with other users.
+const PRIVATE: u32 = 0o700;
 /// What other writers and file browsers leave in a dataset's folder.
 const COMPANIONS: [&str; 4] = ["_metadata", "_common_metadata", "_SUCCESS", ".DS_Store"];
 
@@ -62,13 +72,23 @@ pub struct Commit {
     mode: Mode,
     /// The staging folder takes the target's place in one step. Otherwise its files move one by one.
     swaps: bool,
+    /// If the target is in a store, whose files pass through the staging folder on their way there.
+    upload: Option<Upload>,
 }
 
 /// Holds a staging folder, and removes what is left of it when dropped. One whose owner was killed
 /// is no longer locked, so the next write nearby removes it.
 pub struct Staging {
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
     _lock: File,
+    upload: Option<Upload>,
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        // What cannot be deleted is hidden, and the write's own outcome matters more.
+        let _ = self.upload.as_ref().map(Upload::clean_up);
+    }
 }
 
 /// What is in a folder and its `key=value` subfolders, relative to it.
@@ -80,18 +100,14 @@ struct Contents {
 }
 
 impl Contents {
-    fn of(folder: &Path, names: &PartNames) -> Result<Self> {
-        let (mut contents, mut unread) =
-            (Self::default(), Vec::from_iter(folder.exists().then(PathBuf::new)));
+    /// `list` gives the names in a subfolder, and whether each is a folder.
+    fn of(names: &PartNames, mut list: impl FnMut(&Path) -> Result<Vec<(OsString, bool)>>) -> Result<Self> {
+        let (mut contents, mut unread) = (Self::default(), vec![PathBuf::new()]);
         while let Some(inner) = unread.pop() {
-            let place = folder.join(&inner);
-            for entry in fs::read_dir(&place).map_err(Error::at(&place))? {
-                let entry = entry.map_err(Error::at(&place))?;
-                let (path, name) =
-                    (inner.join(entry.file_name()), entry.file_name().to_string_lossy().into_owned());
-                let is_folder = entry.file_type().map_err(Error::at(&place))?.is_dir();
+            for (name, is_folder) in list(&inner)? {
+                let (path, name) = (inner.join(&name), name.to_string_lossy());
                 match is_folder {
-                    true if name.starts_with(STAGING_PREFIX) => {}
+                    _ if name.starts_with(STAGING_PREFIX) => {}
                     true if name.contains('=') => unread.push(path),
                     true if names.is_recursive && !name.starts_with(['.', '_']) => {
                         contents.others.push(path.clone());
@@ -109,32 +125,23 @@ impl Contents {
     }
 }
 
-fn holds_working_directory(folder: &Path) -> bool {
-    std::env::current_dir().is_ok_and(|working| working.starts_with(folder))
+fn list_on_disk(folder: &Path) -> Result<Vec<(OsString, bool)>> {
+    let describe = |entry: io::Result<fs::DirEntry>| {
+        entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?.is_dir())))
+    };
+    fs::read_dir(folder).and_then(|entries| entries.map(describe).collect()).map_err(Error::at(folder))
 }
 
-impl Commit {
-    /// Starts a write of `parts` into a folder, or without them, of one file.
-    pub fn begin(target: &Path, parts: Option<PartNames>, mode: Mode) -> Result<(Self, Staging)> {
-        let target =
-            fs::canonicalize(target).or_else(|_| std::path::absolute(target)).map_err(Error::at(target))?;
-        if target.exists() && (if parts.is_some() { !target.is_dir() } else { !target.is_file() }) {
-            let kind =
-                if parts.is_some() { io::ErrorKind::NotADirectory } else { io::ErrorKind::IsADirectory };
-            let wanted = if parts.is_some() { "a folder" } else { "a regular file" };
-            return Err(Error::at(&target)(io::Error::new(
-                kind,
-                format!("this exists and is not {wanted}; write somewhere else"),
-            )));
-        }
-        let mut commit = Self { staging: PathBuf::new(), target, parts, mode, swaps: false };
-        let old = commit.check_overwrite()?;
-        let is_only_parts =
-            old.others.is_empty() && !old.parts.is_empty() && !holds_working_directory(&commit.target);
-        commit.swaps =
-            commit.parts.is_some() && (!commit.target.exists() || mode != Mode::Append && is_only_parts);
-        let is_inside = commit.parts.is_some() && !commit.swaps;
-        let place = commit.target.parent().filter(|_| !is_inside).unwrap_or(&commit.target);
+fn wrong_kind(wants_folder: bool) -> io::Error {
+    let (kind, wanted) = match wants_folder {
+        true => (io::ErrorKind::NotADirectory, "a folder"),
+        false => (io::ErrorKind::IsADirectory, "a regular file"),
+    };
+    io::Error::new(kind, format!("this exists and is not {wanted}; write somewhere else"))
+}
+
+impl Staging {
+    fn new(place: &Path) -> Result<Self> {
         fs::create_dir_all(place).map_err(Error::at(place))?;
         remove_abandoned(place);
         let folder =
@@ -142,8 +149,55 @@ impl Commit {
         let lock = File::open(folder.path()).map_err(Error::at(place))?;
         // A file system without locks only loses the clean-up after a kill.
         let _ = lock.try_lock();
-        commit.staging = folder.path().join("new");
-        Ok((commit, Staging { _folder: folder, _lock: lock }))
+        Ok(Self { folder, _lock: lock, upload: None })
+    }
+}
+
+fn holds_working_directory(folder: &Path) -> bool {
+    std::env::current_dir().is_ok_and(|working| working.starts_with(folder))
+}
+
+impl Commit {
+    /// Starts a write of `parts` into a folder, or without them, of one file.
+    pub fn begin(target: &Location, parts: Option<PartNames>, mode: Mode) -> Result<(Self, Staging)> {
+        let address = match target {
+            Location::Disk(path) => return Self::begin_on_disk(path, parts, mode),
+            Location::Remote(address) => address,
+        };
+        let mut staging = Staging::new(&std::env::temp_dir())?;
+        let folder = staging.folder.path().to_owned();
+        fs::set_permissions(&folder, fs::Permissions::from_mode(PRIVATE)).map_err(Error::at(&folder))?;
+        let unique_name = Path::new(folder.file_name().unwrap_or_default());
+        let upload = Some(Upload::new(address.clone(), parts.as_ref(), unique_name)?);
+        let commit =
+            Self { staging: folder.join("new"), target: address.shown(), parts, mode, swaps: false, upload };
+        commit.check_overwrite()?;
+        staging.upload = commit.upload.clone();
+        Ok((commit, staging))
+    }
+
+    fn begin_on_disk(target: &Path, parts: Option<PartNames>, mode: Mode) -> Result<(Self, Staging)> {
+        let target =
+            fs::canonicalize(target).or_else(|_| std::path::absolute(target)).map_err(Error::at(target))?;
+        if target.exists() && (if parts.is_some() { !target.is_dir() } else { !target.is_file() }) {
+            return Err(Error::at(&target)(wrong_kind(parts.is_some())));
+        }
+        let mut commit = Self { staging: PathBuf::new(), target, parts, mode, swaps: false, upload: None };
+        let old = commit.check_overwrite()?;
+        let is_only_parts =
+            old.others.is_empty() && !old.parts.is_empty() && !holds_working_directory(&commit.target);
+        commit.swaps =
+            commit.parts.is_some() && (!commit.target.exists() || mode != Mode::Append && is_only_parts);
+        let is_inside = commit.parts.is_some() && !commit.swaps;
+        let place = commit.target.parent().filter(|_| !is_inside).unwrap_or(&commit.target);
+        let staging = Staging::new(place)?;
+        commit.staging = staging.folder.path().join("new");
+        Ok((commit, staging))
+    }
+
+    /// The dataset's parts that are there already, relative to its folder.
+    pub fn old_parts(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.check_overwrite()?.parts)
     }
 
     /// The final path of a file in the staging folder.
@@ -154,23 +208,36 @@ impl Commit {
     /// The local path at which a task writes a file.
     pub fn stage(&self, name: &Path) -> Result<PathBuf> {
         let staged = self.staging.join(name);
-        // Only below a folder that the commit still holds, so that a straggler cannot revive a failed write.
         let holder = self.staging.parent().unwrap_or(&self.staging);
-        holder
-            .metadata()
-            .and_then(|_| fs::create_dir_all(staged.parent().unwrap_or(holder)))
-            .map_err(Error::at(&self.destination(name)))?;
-        Ok(staged)
+        let folder = staged.parent().unwrap_or(holder);
+        let made = match self.upload {
+            Some(_) => fs::DirBuilder::new().recursive(true).mode(PRIVATE).create(folder),
+            // Only below a folder that the commit still holds, so that a straggler cannot revive a failed write.
+            None => holder.metadata().and_then(|_| fs::create_dir_all(folder)),
+        };
+        made.map(|()| staged).map_err(Error::at(&self.destination(name)))
     }
 
     /// Takes over a staged file that is complete.
     pub fn publish(&self, name: &Path) -> Result<()> {
-        self.staging.join(name).metadata().map(drop).map_err(Error::at(&self.destination(name)))
+        self.upload.as_ref().map_or(Ok(()), |upload| upload.publish(name, &self.staging.join(name)))
+    }
+
+    /// The files that were published, which are still aside.
+    pub fn staged(&self, names: &[PathBuf]) -> Result<Vec<FileRef>> {
+        match &self.upload {
+            Some(upload) => upload.staged(names),
+            None => names.iter().map(|name| FileRef::new(&self.staging.join(name))).collect(),
+        }
     }
 
     /// Fails if writing exactly these files would lose data or leave stale parts.
     pub fn check(&self, names: &[PathBuf]) -> Result<()> {
-        let (old, names) = (self.check_overwrite()?, names.iter().collect::<HashSet<_>>());
+        self.check_against(names, &self.check_overwrite()?)
+    }
+
+    fn check_against(&self, names: &[PathBuf], old: &Contents) -> Result<()> {
+        let names = names.iter().collect::<HashSet<_>>();
         let problem = match self.mode {
             Mode::Replace => old.parts.iter().find(|part| !names.contains(part)).map(|part| {
                 (part, "is left from an earlier write, and would be read with the new files; remove the old ones, or pass overwrite=True where that is offered")
@@ -185,12 +252,15 @@ impl Commit {
 
     /// Moves the written files into place. For one file, they are joined in this order.
     pub fn finish(&self, names: &[PathBuf]) -> Result<()> {
-        self.check(names)?;
+        let old = self.check_overwrite()?;
+        self.check_against(names, &old)?;
+        if let Some(upload) = &self.upload {
+            return upload.finish(self, names, &old);
+        }
         fs::create_dir_all(&self.staging).map_err(Error::at(&self.target))?;
         if self.parts.is_none() {
             return self.join(names).map_err(Error::at(&self.target));
         }
-        let old = self.check_overwrite()?;
         if !old.parts.is_empty() && self.mode != Mode::Append {
             // The old data is about to go, so the new must be on the disk.
             names
@@ -214,10 +284,13 @@ impl Commit {
     }
 
     fn check_overwrite(&self) -> Result<Contents> {
-        let contents = self
-            .parts
-            .as_ref()
-            .map_or_else(|| Ok(Contents::default()), |names| Contents::of(&self.target, names))?;
+        let contents = match (&self.parts, &self.upload) {
+            (Some(names), Some(upload)) => upload.contents(names)?,
+            (Some(names), None) if self.target.exists() => {
+                Contents::of(names, |inner| list_on_disk(&self.target.join(inner)))?
+            }
+            _ => Contents::default(),
+        };
         let reason = match contents.others.first() {
             _ if self.mode != Mode::Overwrite || self.parts.is_none() => return Ok(contents),
             _ if holds_working_directory(&self.target) => "it holds the working directory".into(),

@@ -1,24 +1,38 @@
-//! Spreads work over the cores, for the steps before a plan exists and after its graph has run.
+//! Spreads work over threads, for the steps before a plan exists and after its graph has run.
 
 use std::num::NonZeroUsize;
 
 use parking_lot::Mutex;
-use shoal_core::Result;
 
-/// Applies `work` to every item, in order. If it is `worthwhile`, other threads help.
+use crate::Result;
+
+/// Applies `work` to every item, in order. If it is `worthwhile`, the other cores help.
 pub fn map_in_parallel<T: Send, R: Send>(
     items: Vec<T>,
     worthwhile: bool,
     work: impl Fn(T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    if !worthwhile {
+    let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    map_on_threads(items, if worthwhile { cores() } else { 1 }, work)
+}
+
+/// Applies `work` to every item, in order, on up to this many threads. An error leaves the rest undone.
+pub fn map_on_threads<T: Send, R: Send>(
+    items: Vec<T>,
+    threads: usize,
+    work: impl Fn(T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let threads = threads.min(items.len());
+    if threads <= 1 {
         return items.into_iter().map(work).collect();
     }
-    let threads = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(items.len());
     let (queue, results) = (Mutex::new(items.into_iter().enumerate()), Mutex::new(Vec::new()));
     let take_turns = || {
         while let Some((position, item)) = std::iter::from_fn(|| queue.lock().next()).next() {
             let result = work(item);
+            if result.is_err() {
+                queue.lock().by_ref().for_each(drop);
+            }
             results.lock().push((position, result));
         }
     };

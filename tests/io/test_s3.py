@@ -99,6 +99,7 @@ def test_parquet_fetches_a_row_group_in_one_request_and_skips_the_rest(s3):
 def test_patterns(s3):
     for key in ("a/10.csv", "a/2.csv", "a/.3.csv", "a/b/4.csv", "ab/5.csv", "c/6.csv", "c/[x].csv"):
         s3.put(key, "n\n")
+    s3.put("a/.hidden/7.csv", "n\n")
 
     def keys(pattern):
         return [file.path.removeprefix(f"{s3.url}/") for file in find(f"{s3.url}/{pattern}", s3.options)]
@@ -230,7 +231,7 @@ def test_adding_to_single_files(s3):
 def test_nothing_is_written_until_computed(s3):
     task = to_parquet(s3, compute=False)
     assert not s3.objects()
-    task.compute()
+    assert task.compute() == [f"{s3.url}/{key}" for key in s3.objects()]
     assert_frame_equal(read_parquet(s3).compute(), ROWS)
 
 

@@ -25,13 +25,14 @@ fn entry((key, size, version): Described) -> Entry {
 }
 
 fn attached<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> io::Result<T> {
-    Python::attach(|py| {
+    let outcome = Python::try_attach(|py| {
         work(py).map_err(|error| {
             let is_missing = error.is_instance_of::<PyFileNotFoundError>(py);
             let kind = if is_missing { io::ErrorKind::NotFound } else { io::ErrorKind::Other };
             io::Error::new(kind, Error::from(Failure::Python(error)))
         })
-    })
+    });
+    outcome.unwrap_or_else(|| Err(io::Error::other("Python is shutting down")))
 }
 
 pub fn connect(pickled: &[u8]) -> io::Result<Arc<dyn Backend>> {

@@ -255,7 +255,10 @@ impl Commit {
         let old = self.check_overwrite()?;
         self.check_against(names, &old)?;
         if let Some(upload) = &self.upload {
-            return upload.finish(self, names, &old);
+            upload.finish(self, names, &old)?;
+            // The write has happened, and dropping its `Staging` tries this again.
+            let _ = upload.clean_up();
+            return Ok(());
         }
         fs::create_dir_all(&self.staging).map_err(Error::at(&self.target))?;
         if self.parts.is_none() {

@@ -1,6 +1,6 @@
 //! Web servers, which are only read.
 
-use std::collections::HashMap;
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::ops::Range;
@@ -25,13 +25,15 @@ use super::{Backend, Entry, Listing, Settings};
 
 /// Starts the version of a file whose server does not send ranges. A hash of its bytes follows.
 const WHOLE: &str = "whole:";
+/// Each copy holds a file descriptor, and space on disk.
+const MOST_COPIES: usize = 64;
 
 pub struct Http {
     root: String,
     client: HttpClient,
     runtime: Handle,
-    /// Files that had to be fetched whole, by version.
-    copies: Mutex<HashMap<String, Arc<File>>>,
+    /// The latest files that had to be fetched whole, with their versions.
+    copies: Mutex<VecDeque<(String, Arc<File>)>>,
 }
 
 /// Lets the stores of all URLs share their connections.
@@ -82,7 +84,9 @@ impl Http {
         });
         let hash = Token::of(&hashes.collect::<io::Result<Vec<_>>>()?).map_err(io::Error::other)?;
         let version = format!("{WHOLE}{hash}");
-        self.copies.lock().insert(version.clone(), copy.into());
+        let mut copies = self.copies.lock();
+        copies.push_front((version.clone(), copy.into()));
+        copies.truncate(MOST_COPIES);
         Ok(Entry { key: key.into(), size, modified: None, version: Some(version) })
     }
 }
@@ -122,7 +126,7 @@ impl Backend for Http {
                 range,
             ));
         };
-        let copy = || self.copies.lock().get(version).cloned();
+        let copy = || self.copies.lock().iter().find(|copy| copy.0 == *version).map(|copy| copy.1.clone());
         if copy().is_none() {
             self.runtime.block_on(self.download(&entry.key))?;
         }

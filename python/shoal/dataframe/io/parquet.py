@@ -223,10 +223,10 @@ def _split(split_row_groups: bool | int | str, blocksize: int | str | None) -> t
 
 def _folder_values(paths: list[str], locations: list[Location]) -> dict[str, pd.Series]:
     """For each key in the `key=value` folders below those that were named, each file's value."""
-    paths = [*map(os.path.abspath, paths)]
+    paths = [*map(os.path.normpath, paths)]
     files, fixed = set(paths), []
     for location in locations:
-        folder = os.path.abspath(location.path)
+        folder = (os.path.normpath if location.is_remote else os.path.abspath)(location.path)
         while (
             (folder in files or glob.has_magic(folder)) if location.is_remote else not os.path.isdir(folder)
         ):

@@ -40,6 +40,7 @@ pub enum Constant {
 
 impl Constant {
     /// The same value.
+    #[inline]
     pub fn item<'a>(&'a self, arena: &'a Bump) -> Item<'a> {
         if let Self::Text(text) = self { Item::Text(text) } else { self.copied(arena) }
     }

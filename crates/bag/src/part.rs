@@ -84,7 +84,7 @@ impl Planner {
             return Ok(known.clone());
         }
         let program = match step.kind {
-            Kind::Flatten => Some(Program { ops: Vec::new(), variables: 0 }),
+            Kind::Flatten => Some(Program::new(Vec::new(), 0)),
             Kind::Map | Kind::Filter(_) if step.inputs == 0 => {
                 interpreter::get()?.translate(&step.function, 1)?
             }

@@ -18,6 +18,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use shoal_runtime::spill::{self, Segment};
 use shoal_scheduler::cluster::Payload;
 
+const SLOW_TO_FREE: u64 = 4 << 20;
 const SPILLED_AT_ONCE: u64 = 4 << 20;
 
 thread_local! {
@@ -44,6 +45,7 @@ impl Payload for Blob {
 pub struct SharedFile {
     place: Mutex<Place>,
     pub(crate) size: u64,
+    pub(crate) mapping: Mutex<Option<Bytes>>,
 }
 
 #[derive(Clone)]
@@ -62,7 +64,7 @@ impl SharedFile {
     /// Takes a file that will not change again.
     pub fn new(file: impl Into<Arc<File>>) -> io::Result<Self> {
         let file = file.into();
-        Ok(Self { size: file.metadata()?.len(), place: Mutex::new(Place::Open(file)) })
+        Ok(Self { size: file.metadata()?.len(), place: Mutex::new(Place::Open(file)), mapping: Mutex::default() })
     }
 
     /// A file with each piece at its offset.
@@ -108,6 +110,16 @@ impl SharedFile {
         let segments = self.pieces().map(write).collect::<io::Result<_>>()?;
         *self.place.lock() = Place::Spilled(segments);
         Ok(())
+    }
+}
+
+impl Drop for SharedFile {
+    // Giving many pages back takes about as long as filling them did, and nobody need wait for it.
+    fn drop(&mut self) {
+        if self.size >= SLOW_TO_FREE {
+            let parts = (std::mem::replace(self.place.get_mut(), Place::Spilled(Arc::default())), self.mapping.get_mut().take());
+            let _ = std::thread::Builder::new().spawn(move || drop(parts));
+        }
     }
 }
 

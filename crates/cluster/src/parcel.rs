@@ -2,7 +2,7 @@
 //! A column that arrives in such a file stays there until it is read, and is sent on by reference.
 
 use std::any::Any;
-use std::fs::File;
+use std::collections::HashMap;
 use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -12,11 +12,15 @@ use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use shoal_core::parallel::map_in_parallel;
 use shoal_core::{Column, Error, Foreign, Keeping, Kept, Result, wire};
 
 use crate::{SharedFile, mapping};
 
 const ALIGNMENT: usize = 64;
+/// Writes to one file take turns, so threads fill several.
+const LEAST_FILE_BYTES: usize = 8 << 20;
+const MOST_FILES: usize = 32;
 
 /// An encoded description, and all that it refers to.
 pub struct Parcel {
@@ -36,6 +40,7 @@ struct Place {
     size: usize,
 }
 
+#[derive(Clone)]
 struct Shared(Arc<SharedFile>, Place);
 
 impl Keeping for Shared {
@@ -59,72 +64,55 @@ fn array_of(column: &Column) -> Result<ArrayRef> {
     }
 }
 
-/// What has been packed so far. A file that is still being written has its length beside it.
-struct Packing {
-    files: Vec<std::result::Result<Arc<SharedFile>, (File, u64)>>,
-    /// The bytes that may still go into memory, and where the rest go.
-    room: u64,
-    folder: PathBuf,
-    open: Option<usize>,
-    encoded: Vec<u8>,
+fn shared(kept: &Kept) -> Option<&Shared> {
+    if let Kept::Entrusted(keeping, _) = kept { (&**keeping as &dyn Any).downcast_ref() } else { None }
 }
 
-impl Packing {
-    fn add(&mut self, kept: &Kept) -> Result<(usize, Place)> {
-        if let Kept::Entrusted(keeping, _) = kept
-            && let Some(Shared(file, place)) = (&**keeping as &dyn Any).downcast_ref()
-        {
-            let known = self
-                .files
-                .iter()
-                .position(|known| known.as_ref().is_ok_and(|known| Arc::ptr_eq(known, file)));
-            self.files.extend(known.is_none().then(|| Ok(file.clone())));
-            return Ok((known.unwrap_or(self.files.len() - 1), place.clone()));
-        }
+/// Writes columns to one new file, in memory unless there is a folder.
+fn write(columns: Vec<Kept>, folder: Option<&Path>) -> Result<Vec<Shared>> {
+    let failed = || Error::at(folder.unwrap_or(Path::new("shared memory")));
+    let mut file = folder.map_or_else(SharedFile::create, tempfile::tempfile_in).map_err(failed())?;
+    let (mut places, mut encoded, mut end) = (Vec::new(), Vec::new(), 0);
+    for kept in columns {
         let column = kept.load()?;
         let array = array_of(&column)?;
-        self.encoded.clear();
-        wire::write_array(&array, &mut self.encoded)?;
-        let (length, failed) = (self.encoded.len() as u64, Error::at(&self.folder));
-        self.encoded.resize(self.encoded.len().next_multiple_of(ALIGNMENT), 0);
-        let had_room = std::mem::replace(&mut self.room, 0);
-        self.room = had_room.saturating_sub(length);
-        let open = match self.open.filter(|_| (had_room == 0) == (self.room == 0)) {
-            Some(open) => open,
-            None => {
-                let file =
-                    if self.room > 0 { SharedFile::create() } else { tempfile::tempfile_in(&self.folder) };
-                self.files.push(Err((file.map_err(Error::at(&self.folder))?, 0)));
-                *self.open.insert(self.files.len() - 1)
-            }
-        };
-        let Err((file, end)) = &mut self.files[open] else {
-            return Err(Error::bug("a shared file is closed"));
-        };
-        file.write_all(&self.encoded).map_err(failed)?;
-        let (bytes, storage) = (*end..*end + length, Some(array.data_type().to_string()));
-        *end += self.encoded.len() as u64;
-        Ok((
-            open,
-            Place { bytes, is_masked: matches!(column, Column::Masked(_)), storage, size: kept.size() },
-        ))
+        encoded.clear();
+        wire::write_array(&array, &mut encoded)?;
+        let (bytes, storage) = (end..end + encoded.len() as u64, Some(array.data_type().to_string()));
+        places.push(Place { bytes, is_masked: matches!(column, Column::Masked(_)), storage, size: kept.size() });
+        encoded.resize(encoded.len().next_multiple_of(ALIGNMENT), 0);
+        file.write_all(&encoded).map_err(failed())?;
+        end += encoded.len() as u64;
     }
+    let file = Arc::new(SharedFile::new(file).map_err(failed())?);
+    Ok(places.into_iter().map(|place| Shared(file.clone(), place)).collect())
 }
 
-/// Packs a description. Columns past `room` bytes go to a file in `folder`, and not to memory.
-pub fn pack<T: Serialize + ?Sized>(description: &T, room: u64, folder: PathBuf) -> Result<Parcel> {
-    let (wire::Message { bytes, objects }, columns) = wire::encode_apart(description)?;
-    let mut packing = Packing { files: Vec::new(), room, folder, open: None, encoded: Vec::new() };
-    let places = columns.into_iter().map(|kept| packing.add(&kept)).collect::<Result<Vec<_>>>()?;
-    let close = |file: std::result::Result<_, (File, u64)>| {
-        file.or_else(|(file, _)| SharedFile::new(file).map(Arc::new))
+/// Packs a description. Columns past `room` bytes go to files in `folder`, and not to memory.
+pub fn pack<T: Serialize>(description: T, room: u64, folder: PathBuf) -> Result<Parcel> {
+    let (wire::Message { bytes, objects }, columns) = wire::encode_apart(&description)?;
+    // Each column's memory can then be freed, and used again, as soon as it is written.
+    drop(description);
+    let known = Vec::from_iter(columns.iter().map(|kept| shared(kept).cloned()));
+    let new = Vec::from_iter(columns.into_iter().filter(|kept| shared(kept).is_none()));
+    let file_bytes = (new.iter().map(Kept::size).sum::<usize>() / MOST_FILES).max(LEAST_FILE_BYTES);
+    let (mut groups, mut total) = (Vec::<(Vec<Kept>, bool)>::new(), 0);
+    for kept in new {
+        if total / file_bytes >= groups.len() {
+            groups.push((Vec::new(), total as u64 >= room));
+        }
+        total += kept.size();
+        groups.last_mut().into_iter().for_each(|group| group.0.push(kept.clone()));
+    }
+    let is_large = groups.len() > 1;
+    let written = map_in_parallel(groups, is_large, |(columns, is_on_disk)| write(columns, is_on_disk.then_some(&folder)))?;
+    let (mut written, mut files, mut numbers) = (written.into_iter().flatten(), Vec::new(), HashMap::new());
+    let place = |Shared(file, place): Shared| {
+        let number = *numbers.entry(Arc::as_ptr(&file)).or_insert(files.len());
+        files.extend((number == files.len()).then_some(file));
+        (number, place)
     };
-    let files = packing
-        .files
-        .into_iter()
-        .map(close)
-        .collect::<std::io::Result<_>>()
-        .map_err(Error::at(&packing.folder))?;
+    let places = Vec::from_iter(known.into_iter().filter_map(|known| known.or_else(|| written.next())).map(place));
     let mut all = postcard::to_stdvec(&places).map_err(Error::bug)?;
     all.extend(bytes);
     Ok(Parcel { bytes: all, objects, files })

@@ -23,7 +23,7 @@ impl Space {
         Self(threads.memory_limit, threads.spill_folder.as_deref().map(Into::into))
     }
 
-    fn pack<T: Serialize + ?Sized>(&self, description: &T) -> Result<Parcel> {
+    fn pack<T: Serialize>(&self, description: T) -> Result<Parcel> {
         parcel::pack(
             description,
             self.0.unwrap_or_else(default_memory_limit) / 3,
@@ -34,7 +34,7 @@ impl Space {
 
     /// A wrong guess is no exception: it goes back to the plan.
     fn pack_answer<T: Serialize>(&self, answer: Result<T>) -> Result<Parcel> {
-        self.pack(&match answer {
+        self.pack(match answer {
             Err(Error::Misguess(misguess)) => Err(misguess),
             answer => Ok(answer?),
         })
@@ -47,7 +47,7 @@ pub struct Parcel(parcel::Parcel);
 
 impl Parcel {
     pub fn of_value(py: Python<'_>, value: Value) -> Result<Self> {
-        py.detach(|| Space(None, None).pack(&value))
+        py.detach(|| Space(None, None).pack(value))
     }
 }
 
@@ -61,6 +61,7 @@ impl Parcel {
     }
 
     /// The arguments that make it again.
+    #[allow(clippy::type_complexity, reason = "one Python tuple")]
     fn parts<'py>(
         &self,
         py: Python<'py>,
@@ -121,7 +122,7 @@ impl Executor for Remote {
         let telling =
             graph.tasks.iter().rfind(|task| task.kernel.offload() > Offload::Never).or(graph.tasks.last());
         let name = format!("plan of {}", telling.map_or("nothing".into(), |task| task.kernel.name()));
-        let parcel = self.space.pack(&(graph, targets))?;
+        let parcel = self.space.pack((graph, targets))?;
         self.ask(&name, vec![parcel], &|| Ok(()))?.ok_or(Error::Cancelled)
     }
 }

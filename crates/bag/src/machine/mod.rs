@@ -25,6 +25,8 @@ pub enum Op {
     Method(Builtin),
     Call(usize),
     Binary(Operator),
+    /// `Constant` and then `Binary`.
+    WithConstant(Operator, Constant),
     /// Of a value, a start and a stop.
     Slice,
     Not,
@@ -103,9 +105,22 @@ impl Lookup {
 #[derive(Serialize, Deserialize)]
 pub struct Program {
     /// Its instructions. Every jump goes forward.
-    pub ops: Vec<Op>,
+    ops: Vec<Op>,
     /// How many variables it has, with its arguments.
-    pub variables: usize,
+    variables: usize,
+}
+
+impl Program {
+    /// A program of these instructions.
+    pub fn new(mut ops: Vec<Op>, variables: usize) -> Self {
+        // The second of a pair stays, since a jump may lead to it.
+        for at in 1..ops.len() {
+            if let [Op::Constant(constant), Op::Binary(operator)] = &ops[at - 1..=at] {
+                ops[at - 1] = Op::WithConstant(*operator, constant.clone());
+            }
+        }
+        Self { ops, variables }
+    }
 }
 
 /// What programs run in. Its values last until its arena is reset.
@@ -174,6 +189,12 @@ impl<'a> Machine<'a> {
                 Op::Binary(operator) => {
                     let right = self.pop()?;
                     operator.apply(self.pop()?, right, arena)?
+                }
+                Op::WithConstant(operator, ref constant) => {
+                    let top = self.stack.last_mut()?;
+                    *top = operator.apply(top.opened(arena)?, constant.item(arena), arena)?;
+                    next += 1;
+                    continue;
                 }
                 Op::Slice => {
                     let (stop, start) = (self.pop()?, self.pop()?);

@@ -33,5 +33,5 @@ pub fn translate(function: &Bound<'_, PyAny>, arguments: usize) -> PyResult<Opti
         .iter()
         .map(|(name, argument)| op(name, argument))
         .collect::<Option<_>>()
-        .map(|ops| Program { ops, variables }))
+        .map(|ops| Program::new(ops, variables)))
 }

@@ -1,4 +1,4 @@
-"""What a partition's items end in. The engine gives each of these lists of items, and then asks for its result.
+"""What a partition's items end in. The engine gives each of these lists of items, then asks for its result.
 
 One that has `adopt` may be given a native reduction's result instead.
 """

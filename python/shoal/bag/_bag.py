@@ -56,7 +56,7 @@ class _OnPartitions:
     def _call(self, arguments: Any, values: Sequence[Any]) -> Any:
         args, kwargs = list(arguments[0]), dict(arguments[1])
         for place, value in zip(self.places, values, strict=True):
-            (args if isinstance(place, int) else kwargs)[place] = value  # type: ignore[index]
+            (args if isinstance(place, int) else kwargs)[place] = value
         return self.function(*args, **kwargs)
 
     def _apply(self, arguments: Any, others: Sequence[list[Any]], own: list[Any]) -> Any:
@@ -379,7 +379,7 @@ class Bag(Reductions, Writers):
         return Bag(parts, "repartition", self._size)
 
     def take(self, k: int, npartitions: int = -1, compute: bool = True, warn: bool = True) -> Any:
-        """A tuple of the first `k` items, from as many partitions as it takes, or from the first `npartitions`."""
+        """A tuple of the first `k` items, from as many partitions as it takes, up to `npartitions`."""
         if npartitions != -1 and not 0 < npartitions <= self.npartitions:
             raise ValueError(f"npartitions must be -1 or from 1 to {self.npartitions}, not {npartitions!r}")
         if operator.index(k) < 0:

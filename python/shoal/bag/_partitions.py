@@ -87,7 +87,7 @@ class Partitions(Lazy):
         return Part.take(self._drain(), None), chained
 
     def __shoal_persist__(self) -> Request:
-        def keep(partitions: list[Any]) -> Self:
+        def keep(partitions: list[Any]) -> Partitions:
             return type(self)(list(map(Part.of_items, partitions)), self._name, self._size)
 
         return Part.take(self._drain(STORE), None), keep

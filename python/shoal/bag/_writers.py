@@ -74,12 +74,12 @@ class Writers(Partitions):
         compute_kwargs: Mapping[str, Any],
     ) -> Any:
         if isinstance(path, (list, tuple)):
-            folders, names = zip(*map(os.path.split, map(os.fspath, path)), strict=True)
-            if len(names) != self.npartitions or len(set(folders)) > 1:
+            folders, given = zip(*map(os.path.split, map(os.fspath, path)), strict=True)
+            if len(given) != self.npartitions or len(set(folders)) > 1:
                 raise ValueError(
-                    f"a list of paths must have one for each of the {self.npartitions} partitions, in one folder"
+                    f"give one path for each of the {self.npartitions} partitions, all in one folder"
                 )
-            path, name_function = os.path.join(folders[0], "*"), names.__getitem__
+            path, name_function = os.path.join(folders[0], "*"), given.__getitem__
         write, names = begin_parts(
             path, self.npartitions, extension, "replace", name_function, storage_options
         )

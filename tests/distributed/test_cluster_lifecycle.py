@@ -1,3 +1,4 @@
+import asyncio
 import os
 import subprocess
 import sys
@@ -8,7 +9,16 @@ import pytest
 from cluster_support import eventually, is_alive, pids
 
 import shoal
-from shoal.distributed import CancelledError, Client, LocalCluster, WorkerPlugin, get_client, get_worker
+from shoal.distributed import (
+    CancelledError,
+    Client,
+    Event,
+    LocalCluster,
+    Queue,
+    WorkerPlugin,
+    get_client,
+    get_worker,
+)
 
 
 def test_a_bare_script_needs_no_guard(tmp_path):
@@ -108,11 +118,14 @@ def test_workers_in_this_process():
 
 
 def test_tasks_that_only_wait_get_more_threads():
+    count = len(os.sched_getaffinity(0)) + 1
     with Client(n_workers=1) as client:
-        futures = client.map(lambda _: (time.monotonic(), time.sleep(0.2)), range(100))
-        starts = sorted(start for start, _ in client.gather(futures))
-    at_once = max(sum(first <= start < first + 0.2 for start in starts) for first in starts)
-    assert at_once > len(os.sched_getaffinity(0))
+        arrived, gate = Queue(), Event()
+        futures = client.map(lambda n: arrived.put(n) or gate.wait(), range(count))
+        # Threads are added only while a core is idle, which a busy machine may take a while to have.
+        eventually(lambda: arrived.qsize() == count, 60)
+        gate.set()
+        assert client.gather(futures) == [True] * count
 
 
 @pytest.mark.parametrize(
@@ -128,3 +141,27 @@ def test_tasks_that_only_wait_get_more_threads():
 def test_bad_options_are_refused(options):
     with pytest.raises((ValueError, NotImplementedError, TypeError)):
         LocalCluster(**options)
+
+
+def test_scale_by_cores_or_memory():
+    with LocalCluster(n_workers=0, threads_per_worker=2, memory_limit="1GB") as cluster:
+        cluster.scale(cores=3)
+        eventually(lambda: len(cluster.workers) == 2)
+        cluster.scale(memory="500MB")
+        eventually(lambda: len(cluster.workers) == 1)
+        assert cluster.scheduler_info["total_threads"] == 2
+
+
+def test_versions_and_code_beside_the_scheduler(client):
+    versions = client.get_versions(check=True, packages=["pytest"])
+    assert [worker["packages"]["pytest"] for worker in versions["workers"].values()] == [
+        pytest.__version__
+    ] * 2
+    assert client.run_on_scheduler(os.getpid) == os.getpid()
+
+    async def as_in_a_notebook():
+        return client.run_on_scheduler(asyncio.sleep, 0, "slept")
+
+    assert asyncio.run(as_in_a_notebook()) == "slept"
+    with pytest.raises(NotImplementedError, match="scheduler_info"):
+        client.run_on_scheduler(lambda dask_scheduler: None)

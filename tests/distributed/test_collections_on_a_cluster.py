@@ -1,4 +1,6 @@
+import _thread
 import os
+import threading
 import time
 
 import numpy as np
@@ -7,10 +9,11 @@ import pytest
 from cluster_support import eventually, pids
 
 import shoal
+import shoal.bag as db
 import shoal.dataframe as dd
 from shoal import delayed
 from shoal.diagnostics import task_events
-from shoal.distributed import Event, futures_of, wait
+from shoal.distributed import Event, Queue, fire_and_forget, futures_of, wait
 
 
 @pytest.fixture(scope="module")
@@ -104,3 +107,60 @@ def test_the_process_pool_stays_warm_and_follows_the_environment(rows, monkeypat
     assert delayed(os.getenv)("SET_LATER").compute(scheduler="processes") == "yes"
     doubled = dd.from_pandas(rows, npartitions=3).map_partitions(lambda part: part.x * 2)
     pd.testing.assert_series_equal(doubled.compute(scheduler="processes"), rows.x * 2)
+
+
+@pytest.mark.parametrize("use", ["forget", "submit", "delayed"])
+def test_a_computation_that_is_still_needed_outlives_its_future(client, use):
+    gate, ended = Event(), Event()
+    total = db.range(2, 1).map(lambda n: gate.wait(20) and n).sum().apply(lambda n: ended.set() or n)
+    uses = {
+        "forget": fire_and_forget,
+        "submit": lambda future: client.submit(str, future),
+        "delayed": lambda future: client.compute(delayed(str)(future)),
+    }
+    later = uses[use](client.compute(total))
+    # Long enough for a computation that nobody wants to be stopped.
+    time.sleep(0.3)
+    gate.set()
+    assert ended.wait(10)
+    assert later is None or later.result() == "1"
+
+
+@pytest.mark.parametrize("is_persisted", [False, True])
+def test_an_interrupt_stops_only_what_nobody_else_holds(client, is_persisted):
+    started, gate, left = Event(), Event(), Event()
+
+    def work():
+        started.set()
+        try:
+            return gate.wait(20)
+        finally:
+            left.set()
+
+    def interrupt():
+        started.wait(20)
+        time.sleep(0.1)
+        _thread.interrupt_main()
+
+    lazy = delayed(work)().persist() if is_persisted else delayed(work)()
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        lazy.compute()
+    if is_persisted:
+        gate.set()
+        assert lazy.compute() is True
+    assert left.wait(10)
+
+
+def test_the_warning_of_a_short_take_reaches_the_caller(client):
+    with pytest.warns(UserWarning, match="Insufficient") as caught:
+        assert db.range(2, 2).take(5) == (0, 1)
+    assert caught[0].filename == __file__
+
+
+def test_a_step_is_retried_no_more_often_than_asked(client):
+    attempts = Queue()
+    failing = db.range(1, 1).map(lambda n: attempts.put(n) or 1 / n)
+    with pytest.raises(ZeroDivisionError):
+        client.compute(failing, retries=2).result()
+    assert attempts.qsize() == 3

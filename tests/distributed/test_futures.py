@@ -137,7 +137,7 @@ def test_what_cannot_be_pickled_is_named(client):
 
     with pytest.raises(TypeError, match="argument 2 of max, of type lock"):
         client.submit(max, 1, threading.Lock())
-    with pytest.raises(TypeError, match="the result of allocate_lock"):
+    with pytest.raises(TypeError, match=r"the result of \w*lock"):
         client.submit(threading.Lock).result()
     with pytest.raises(RuntimeError, match=r"cannot be pickled: ValueError.*held"):
         client.submit(raise_lock).result()
@@ -273,3 +273,35 @@ def test_the_standard_executor(client):
         failed = executor.submit(operator.truediv, 1, 0)
         assert concurrent.futures.wait([failed]).done == {failed}
     assert isinstance(failed.exception(), ZeroDivisionError)
+
+
+def test_an_exception_that_is_false_is_still_an_exception(client):
+    class Problems(Exception):
+        def __len__(self):
+            return 0
+
+    def fail():
+        raise Problems from Problems()
+
+    future = client.submit(fail)
+    assert traceback.extract_tb(future.traceback())[-1].name == "fail"
+    assert type(future.exception().__cause__) is Problems
+    assert set(map(type, client.run(fail, on_error="return").values())) == {Problems}
+
+
+def test_dasks_own_keywords_never_reach_the_function(client):
+    assert client.submit(dict, fifo_timeout="0ms").result() == {}
+    assert client.gather(client.map(dict, [()], fifo_timeout="0ms")) == [{}]
+    assert list(client.run(dict, nanny=False).values()) == [{}, {}]
+    with pytest.raises(NotImplementedError, match="nannies"):
+        client.run(dict, nanny=True)
+
+
+def test_the_type_and_the_readers_of_a_result(client):
+    gate = Event()
+    future = client.submit(held, gate, 1.5)
+    assert (future.type, client.who_has([future])) == (None, {future.key: ()})
+    gate.set()
+    client.replicate(future)
+    assert (future.type, client.who_has([future])) == (float, {future.key: tuple(client.nthreads())})
+    client.rebalance()

@@ -1,9 +1,11 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cluster_support import eventually
 
 from shoal.distributed import (
+    Client,
     Event,
     Lock,
     Queue,
@@ -117,3 +119,29 @@ def test_an_actor_keeps_its_state_until_it_is_dropped(client, tmp_path):
         counter.missing  # noqa: B018
     del counter
     eventually((tmp_path / "gone").exists)
+
+
+def test_a_tasks_own_threads_find_the_client(client):
+    def task():
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(lambda: (Variable("seen").get(5), get_client().status)).result()
+
+    Variable("seen").set(3)
+    assert client.submit(task).result() == (3, "running")
+
+
+def test_a_dataset_outlives_the_client_that_published_it(cluster, client):
+    with Client(cluster) as other:
+        other.publish_dataset(other.submit(bytes, 100_000), name=("raw", 1), limit=2)
+    assert set(client.list_datasets()) == {("raw", 1), "limit"}
+    assert client.get_dataset(("raw", 1)).result() == bytes(100_000)
+    with pytest.raises(KeyError, match="exists already"):
+        client.publish_dataset(limit=3)
+    client.publish_dataset(limit=4, override=True)
+    assert client.get_dataset("limit") == 4
+    for name in client.list_datasets():
+        client.unpublish_dataset(name)
+    eventually(lambda: client.scheduler_info()["bytes"] < 100_000)
+    assert client.get_dataset("limit", None) is None
+    with pytest.raises(KeyError, match="no dataset"):
+        client.get_dataset("limit")

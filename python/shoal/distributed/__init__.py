@@ -1,6 +1,6 @@
 """Worker processes on this machine, futures, and the means for tasks to work together."""
 
-from builtins import TimeoutError
+from builtins import TimeoutError, print
 from concurrent.futures import CancelledError
 
 from shoal.distributed._actors import Actor
@@ -12,6 +12,7 @@ from shoal.distributed._errors import KilledWorker
 from shoal.distributed._future import Future
 from shoal.distributed._plugins import UploadFile, WorkerPlugin
 from shoal.distributed._waiting import as_completed, fire_and_forget, futures_of, wait
+from shoal.distributed._worker import Worker
 
 ActorFuture = Future
 
@@ -30,6 +31,7 @@ __all__ = [
     "TimeoutError",
     "UploadFile",
     "Variable",
+    "Worker",
     "WorkerPlugin",
     "as_completed",
     "default_client",
@@ -37,6 +39,7 @@ __all__ = [
     "futures_of",
     "get_client",
     "get_worker",
+    "print",
     "rejoin",
     "secede",
     "wait",

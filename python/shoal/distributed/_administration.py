@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from shoal._engine import Options, Session
-from shoal.distributed import _plugins
+from shoal.distributed import _plugins, _versions
 from shoal.distributed._asynchronous import blocking
 from shoal.distributed._calls import Sender
 from shoal.distributed._coordination import Variable
@@ -145,7 +146,8 @@ class Administration:
     def _run_everywhere(self, function: Callable[[], Any], timeout: Any = None) -> None:
         """A worker that dies meanwhile is no failure, since its successor starts afresh."""
         for address, future in self._start_everywhere(function, (), None).items():
-            if (error := future.exception(timeout, asynchronous=False)) and address in self._addresses(None):
+            error = future.exception(timeout, asynchronous=False)
+            if error is not None and address in self._addresses(None):
                 raise error
 
     @blocking
@@ -155,6 +157,7 @@ class Administration:
         *args: Any,
         workers: Any = None,
         wait: bool = True,
+        nanny: bool = False,
         on_error: str = "raise",
         **kwargs: Any,
     ) -> dict[str, Any] | None:
@@ -162,6 +165,8 @@ class Administration:
 
         `on_error` is "raise", "return" for the exception as the result, or "ignore" for no result.
         """
+        if nanny:
+            raise NotImplementedError("workers have no nannies; the cluster's own process looks after them")
         if on_error not in ("raise", "return", "ignore"):
             raise ValueError(f"on_error must be 'raise', 'return' or 'ignore', not {on_error!r}")
         futures = self._start_everywhere(_plugins.call_with_worker, (function, args, kwargs), workers)
@@ -170,11 +175,36 @@ class Administration:
             return None
         results = {}
         for address, future in futures.items():
-            if on_error == "raise" or not (error := future.exception(asynchronous=False)):
+            if on_error == "raise" or (error := future.exception(asynchronous=False)) is None:
                 results[address] = value_of(future)
             elif on_error == "return":
                 results[address] = error
         return results
+
+    @blocking
+    def run_on_scheduler(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call a function in the process that has the scheduler, which must be this one."""
+        import inspect
+
+        if self._cluster_settings()["pid"] != os.getpid():
+            raise NotImplementedError("only the program that started the cluster can run code beside it")
+        with contextlib.suppress(TypeError, ValueError):
+            if "dask_scheduler" in inspect.signature(function).parameters:
+                raise NotImplementedError("the scheduler is no Python object; use scheduler_info()")
+        return _plugins.completed(function(*args, **kwargs))
+
+    @blocking
+    def get_versions(self, check: bool = False, packages: Iterable[str] = ()) -> dict[str, Any]:
+        """Python's and some packages' versions, here and on the cluster. With `check`, they must agree."""
+        packages = list(packages)
+        here, workers = (
+            _versions.versions(packages),
+            self.run(_versions.versions, packages, asynchronous=False),
+        )
+        if check and any(there["packages"] != here["packages"] for there in workers.values()):
+            raise ValueError(f"the versions differ: this client has {here}, and the workers have {workers}")
+        is_beside = self._cluster_settings()["pid"] == os.getpid()
+        return {"client": here, "scheduler": here if is_beside else None, "workers": workers}
 
     @blocking
     def register_plugin(self: Any, plugin: Any, name: str | None = None) -> None:

@@ -111,7 +111,7 @@ class Call:
             raise ValueError(
                 f"{self.name} was given the future {future.key}, which belongs to another cluster"
             )
-        return self.input(future._claim)
+        return self.input(future._lent())
 
     def argument(
         self,

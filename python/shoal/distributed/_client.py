@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import threading
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, Self
@@ -13,23 +12,24 @@ import shoal
 from shoal._containers import substitute
 from shoal._engine import Claim, Executor, Options, Session
 from shoal._executor import executor_settings
-from shoal.base import Lazy, evaluate
+from shoal.base import Lazy
 from shoal.delayed import name_of
 from shoal.distributed import _current, _waiting
 from shoal.distributed._administration import Administration
 from shoal.distributed._asynchronous import Closing, blocking
+from shoal.distributed._background import Background
 from shoal.distributed._calls import Sender
 from shoal.distributed._cluster import LocalCluster
-from shoal.distributed._errors import Failure
+from shoal.distributed._datasets import Datasets
 from shoal.distributed._future import Callbacks, Future
 from shoal.distributed._graphs import ClientExecutor, submit_delayed
-from shoal.distributed._pickling import Packed, pack
+from shoal.distributed._pickling import Packed
 from shoal.distributed._standard_executor import StandardExecutor
 from shoal.tokenize import tokenize
 from shoal.utils import format_bytes
 
 
-class Client(Administration, Closing):
+class Client(Administration, Datasets, Closing):
     """Submits work to a cluster, and becomes the default for every collection.
 
     `address` is a `LocalCluster`, or the `scheduler_address` of one that another of this user's programs
@@ -69,7 +69,7 @@ class Client(Administration, Closing):
     def _start(self, address: str, session: Session, is_default: bool) -> None:
         self._address, self._session, self._is_default = address, session, is_default
         self.asynchronous = self._owns_cluster = False
-        self._callbacks = Callbacks()
+        self._callbacks, self._background = Callbacks(), Background()
         self._functions: dict[int, Claim] = {}
         self._latest: Callable[[], Future | None] = lambda: None
         _current.clients[:] = [*(client for client in _current.clients if client._is_open), self]
@@ -82,7 +82,10 @@ class Client(Administration, Closing):
         return self
 
     @classmethod
-    def current(cls) -> Client:
+    def current(cls, allow_global: bool = True) -> Client:
+        """The default client. Without `allow_global`, only one that `as_current` chose."""
+        if not allow_global and _current.thread.client is None:
+            raise ValueError("no client is current on this thread; use `with client.as_current()`")
         return default_client()
 
     @contextlib.contextmanager
@@ -129,6 +132,7 @@ class Client(Administration, Closing):
         resources: Mapping[str, float] | None = None,
         retries: int | None = None,
         priority: float = 0,
+        fifo_timeout: Any = None,
     ) -> dict[str, Any]:
         """The keywords of `Options`."""
         wishes: dict[str, Any] = {}
@@ -201,6 +205,7 @@ class Client(Administration, Closing):
         actor: bool = False,
         actors: bool = False,
         pure: bool = True,
+        fifo_timeout: Any = None,
         **kwargs: Any,
     ) -> Future:
         """Start `func(*args, **kwargs)`. A future among the arguments stands for its result.
@@ -219,7 +224,7 @@ class Client(Administration, Closing):
         retries
             How often to try again after an exception.
         priority
-            Higher goes first.
+            Higher goes first. Equals go in the order that they came, whatever `fifo_timeout` says.
         actor
             The result stays on its worker, and the future gives an `Actor`.
         """
@@ -243,6 +248,7 @@ class Client(Administration, Closing):
         actors: bool = False,
         pure: bool = True,
         batch_size: int | None = None,
+        fifo_timeout: Any = None,
         **kwargs: Any,
     ) -> list[Future]:
         """As `submit`, for each item of the iterables. `key` is a list of keys, or how they start.
@@ -283,6 +289,7 @@ class Client(Administration, Closing):
         broadcast: bool = False,
         direct: bool | None = None,
         hash: bool = True,
+        timeout: Any = None,
     ) -> Any:
         """Store data on the cluster. A list, tuple, set or dict gives one like it, of futures.
 
@@ -305,17 +312,40 @@ class Client(Administration, Closing):
                 type(data)(map(store, data)) if type(data) in (list, tuple, set, frozenset) else store(data)
             )
         self._session.flush()
-        _waiting._wait(found := _waiting.futures_of(futures), len(found), False, None)
+        _waiting._wait(found := _waiting.futures_of(futures), len(found), False, timeout)
         return futures
 
     @blocking
-    def cancel(self, futures: Any) -> None:
-        """Stop tasks, even running ones, and all that wait for them."""
+    def cancel(self, futures: Any, *, force: bool = False) -> None:
+        """Stop tasks, even running ones, and all that wait for them: for every client, as with `force`."""
         for future in _waiting.futures_of(futures):
             future._claim.cancel()
         # Once the answer is here, so is the news of the tasks that waited for them.
         with contextlib.suppress(ConnectionError):
             self._session.order()
+
+    def futures_of(self, futures: Any) -> list[Future]:
+        return _waiting.futures_of(futures)
+
+    @blocking
+    def who_has(self, futures: Any) -> dict[Hashable, tuple[str, ...]]:
+        """By key, the workers that can read each result, which is all of them once it is there."""
+        everyone = tuple(self._addresses(None))
+        return {
+            future.key: everyone if future.status == "finished" else ()
+            for future in _waiting.futures_of(futures)
+        }
+
+    @blocking
+    def replicate(self, futures: Any, n: int | None = None, workers: Any = None) -> None:
+        """Wait for the results. Every worker can then read them, which meets any wish for `n` copies."""
+        self._addresses(workers)
+        _waiting.wait(futures)
+
+    @blocking
+    def rebalance(self, futures: Any = None, workers: Any = None) -> None:
+        """Wait for the results. No worker holds any, so there is nothing to move."""
+        self.replicate(futures, None, workers, asynchronous=False)
 
     def __shoal_executor__(self, settings: dict[str, Any]) -> Executor:
         return ClientExecutor(self, settings, {})
@@ -341,36 +371,12 @@ class Client(Administration, Closing):
             ]
         lazy, wishes = [item for item in items if isinstance(item, Lazy)], self._wishes(**wishes)
         futures = submit_delayed(self, lazy, Options(**wishes))
-        started = iter(self._compute_aside(lazy, optimize_graph, wishes) if futures is None else futures)
+        started = iter(
+            self._background.start(self, lazy, optimize_graph, wishes) if futures is None else futures
+        )
         items = [next(started) if isinstance(item, Lazy) else item for item in items]
         result = items if is_many else items[0]
         return self.gather(result) if sync else result
-
-    def _compute_aside(self, lazy: list[Lazy], optimize: bool, wishes: dict[str, Any]) -> list[Future]:
-        """Planning, and making pandas objects of the results, happen in this process, on another thread."""
-        session = self._session
-        futures = [Future(self, session.promise(), type(item).__name__.lower()) for item in lazy]
-        session.flush()
-        keys, settings = [future._claim.key for future in futures], executor_settings()
-
-        def work() -> None:
-            def is_wanted() -> bool:
-                return any(map(session.known, keys))
-
-            try:
-                executor = ClientExecutor(self, settings, wishes, is_wanted=is_wanted)
-                with self.as_current():
-                    results = evaluate(lazy, "__shoal_compute__", executor, optimize)
-                outcomes = [(True, *pack(result, "a result")) for result in results]
-            except BaseException as error:  # noqa: BLE001
-                outcomes = [(False, *pack(Failure(error), "an exception"))] * len(keys)
-            with contextlib.suppress(ConnectionError):
-                for key, outcome in zip(keys, outcomes, strict=True):
-                    session.fulfil(key, *outcome)
-                session.flush()
-
-        threading.Thread(target=work, name="shoal-compute", daemon=True).start()
-        return futures
 
     def persist(self, collections: Any, optimize_graph: bool = True, **wishes: Any) -> Any:
         """As `shoal.persist`, for a lazy value or a list of them, with the keywords of `compute`."""
@@ -406,8 +412,8 @@ def default_client(c: Client | None = None) -> Client:
     return client
 
 
-def get_client(address: str | None = None) -> Client:
-    """The default client, or one of the cluster at an address."""
+def get_client(address: str | None = None, timeout: Any = None) -> Client:
+    """The default client, or one of the cluster at an address. Connecting never waits."""
     if address is None:
         return default_client()
     try:
@@ -417,7 +423,7 @@ def get_client(address: str | None = None) -> Client:
 
 
 @contextlib.contextmanager
-def worker_client(separate_thread: bool = True) -> Iterator[Client]:
+def worker_client(timeout: Any = None, separate_thread: bool = True) -> Iterator[Client]:
     """Inside a task, a client for more tasks. With `separate_thread`, the task secedes meanwhile."""
     client, steps_aside = _current.get_worker().client, separate_thread and not _current.thread.has_seceded
     if steps_aside:

@@ -155,13 +155,19 @@ class LocalCluster(Closing):
 
         self._control = Client(self, set_as_default=False)
         self._surroundings = self._control._surroundings_now()
-        self._control._describe_cluster(self._settings | {"processes": self.processes})
+        self._control._describe_cluster(self._settings | {"processes": self.processes, "pid": self._owner})
         self.scale(count)
         self._control._wait_for_workers(count, None)
 
-    def scale(self, n: int) -> None:
-        """Have this many workers. Any that must go finish their tasks first."""
-        if not hasattr(n, "__index__") or n < 0:
+    def scale(self, n: int | None = None, memory: int | str | None = None, cores: int | None = None) -> None:
+        """Have this many workers, or enough for `memory` and `cores`. Those that go finish their tasks."""
+        if memory is not None:
+            if not (limit := self._settings["memory_limit"]):
+                raise ValueError("scaling by memory needs workers with a memory_limit")
+            n = max(n or 0, math.ceil(parse_bytes(memory) / limit))
+        if cores is not None:
+            n = max(n or 0, math.ceil(cores / self._settings["threads"]))
+        if n is None or not hasattr(n, "__index__") or n < 0:
             raise ValueError(f"the number of workers must be an integer of 0 or more, not {n!r}")
         if not self.processes and n < self._started:
             raise NotImplementedError("workers can be taken away only with processes=True")

@@ -156,8 +156,8 @@ class Variable(_Named):
     """One value or future, which can be replaced."""
 
     @blocking
-    def set(self, value: object) -> None:
-        self._mail("replace", self._stored(value))
+    def set(self, value: object, timeout: Any = None) -> None:
+        self._in_time("replace", self._stored(value), timeout=timeout)
 
     @blocking
     def get(self, timeout: Any = None) -> Any:

@@ -33,6 +33,8 @@ class _Thread(threading.local):
 
 thread = _Thread()
 is_worker_process = False
+worker_client: Client | None = None
+"""In a worker process, the default of the threads that tasks start."""
 clients: list[Client] = []
 """The open ones, oldest first."""
 
@@ -42,12 +44,16 @@ def default() -> Client | None:
         return thread.client
     if thread.worker:
         return thread.worker.client
+    return _opened_last() or (worker_client if worker_client and worker_client._is_open else None)
+
+
+def _opened_last() -> Client | None:
     return next((client for client in reversed(clients) if client._is_default and client._is_open), None)
 
 
 def client_for_collections() -> Client | None:
     """A task computes collections on its own worker's threads."""
-    return None if thread.worker and not thread.client else default()
+    return thread.client or (None if thread.worker else _opened_last())
 
 
 def client_at(address: str) -> Client:

@@ -23,8 +23,9 @@ class Failure:
     """Unpickles as the exception that it is made from."""
 
     def __init__(self, error: BaseException, depth: int = 0) -> None:
-        cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
-        earlier = Failure(cause, depth + 1) if cause and depth < _MOST_CAUSES else None
+        is_caused = error.__cause__ is not None or error.__suppress_context__
+        cause = error.__cause__ if is_caused else error.__context__
+        earlier = Failure(cause, depth + 1) if cause is not None and depth < _MOST_CAUSES else None
         notes = getattr(error, "__notes__", None)
         self.fields = (
             _pickles(error),

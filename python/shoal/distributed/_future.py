@@ -48,6 +48,11 @@ class Future(Holder):
     def asynchronous(self) -> bool:
         return self.client.asynchronous
 
+    @property
+    def type(self) -> Any:
+        """The type of the result, which is read to find it, or None unless the task has finished."""
+        return type(value_of(self)) if self.status == "finished" else None
+
     def done(self) -> bool:
         return self._claim.status != "pending"
 
@@ -73,12 +78,17 @@ class Future(Holder):
     @blocking
     def traceback(self, timeout: Any = None) -> TracebackType | None:
         error = self.exception(timeout, asynchronous=False)
-        return error and error.__traceback__
+        return None if error is None else error.__traceback__
 
     @blocking
     def cancel(self) -> None:
         """Stop the task, even if it is running, and all that wait for it."""
         self.client.cancel(self, asynchronous=False)
+
+    def _lent(self) -> Claim:
+        """The claim, for something on the cluster that may outlive this future."""
+        self.client._background.keep(self._claim)
+        return self._claim
 
     def release(self) -> None:
         """Let go of the result now. This future then counts as cancelled."""
@@ -125,7 +135,7 @@ class Future(Holder):
         return "future", self._claim.key
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (self.client._address, self._claim.key, self._name, self._key)
+        return restore, (self.client._address, self._lent().key, self._name, self._key)
 
     def __repr__(self) -> str:
         return f"<Future: {self.status}, key: {self.key}>"

@@ -68,7 +68,7 @@ def submit_delayed(client: Client, roots: Sequence[Any], options: Options) -> li
     for task in order:
         name, arguments, keywords = task._name, task._arguments, task._keywords
         if task._function is value_of and arguments[0].client._address == client._address:
-            claims[task._token] = arguments[0]._claim
+            claims[task._token] = arguments[0]._lent()
             continue
         call = Call(sender, name, sender.function(task._function, name))
         count = len(arguments) - len(keywords)
@@ -178,8 +178,11 @@ class ClusterExecutor(Executor):
         elif not cluster["processes"]:
             self = super().__new__(cls, **settings)
         else:
-            # A plan that held a resource could keep its own steps from getting it.
-            options = Options(**{name: wish for name, wish in wishes.items() if name != "resources"})
+            # A plan that held a resource could keep its own steps from getting it, and one that
+            # was retried would multiply their attempts.
+            options = Options(
+                **{name: wish for name, wish in wishes.items() if name not in ("resources", "retries")}
+            )
             send = Errands(client, functools.partial(_run_plan, settings, wishes), options, is_wanted)
             self = super().__new__(cls, **settings, send_graph=send)
         self._client, self._wishes, self._has_own_width = client, wishes, has_own_width
@@ -197,11 +200,23 @@ class ClusterExecutor(Executor):
         try:
             return values(futures)
         except KeyboardInterrupt:
-            self._client.cancel([future for future in futures if not future.done()], asynchronous=False)
+            self._abandon(futures)
             raise
         finally:
             for future in futures:
                 future.release()
+
+    def _abandon(self, futures: list[Future]) -> None:
+        """Stop the tasks, but for those that the user has persisted or has a future of."""
+        session = self._client._session
+        keys = {future._claim.key for future in futures if not future.done()}
+        for future in futures:
+            future.release()
+        with contextlib.suppress(ConnectionError):
+            for key in keys:
+                if not session.known(key):
+                    session.hold(key).cancel()
+            session.flush()
 
 
 class ClientExecutor(ClusterExecutor):

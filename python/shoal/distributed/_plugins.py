@@ -9,10 +9,12 @@ import pickle
 import sys
 import threading
 from collections.abc import Callable
+from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
+from shoal.distributed._asynchronous import in_event_loop
 from shoal.distributed._coordination import Lock, Variable
 from shoal.distributed._current import get_worker
 
@@ -89,6 +91,20 @@ class Surroundings(WorkerPlugin):
             for name in os.environ.keys() - self.environment.keys():
                 del os.environ[name]
             os.environ.update(self.environment)
+
+
+def completed(result: Any) -> Any:
+    """What a function returned, after running it if it is a coroutine."""
+    if type(result) is not CoroutineType:
+        return result
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    if not in_event_loop():
+        return asyncio.run(result)
+    # A notebook's thread has a loop already.
+    with ThreadPoolExecutor(1) as aside:
+        return aside.submit(asyncio.run, result).result()
 
 
 def call_with_worker(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -173,7 +189,5 @@ class WorkerPlugins(dict[str, Any]):
         self._call(self.pop(name, None), "teardown")
 
     def _call(self, plugin: object, method: str) -> None:
-        if hasattr(plugin, method) and hasattr(result := getattr(plugin, method)(self._worker), "__await__"):
-            import asyncio
-
-            asyncio.run(result)
+        if hasattr(plugin, method):
+            completed(getattr(plugin, method)(self._worker))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +17,15 @@ from shoal.distributed._pickling import CannotSend
 
 _lock = threading.RLock()
 _pool: list[LocalCluster] = []
+
+
+def _renew_lock() -> None:
+    """The thread that held it does not exist in a forked child."""
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
 
 
 def pool_client(size: int) -> tuple[Client, int]:

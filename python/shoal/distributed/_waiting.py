@@ -32,8 +32,8 @@ def listed(futures: Any) -> Any:
     )
 
 
-def futures_of(o: Any) -> list[Future]:
-    """The futures in a container, or behind persisted delayed values."""
+def futures_of(o: Any, client: object = None) -> list[Future]:
+    """The futures in a container, or behind persisted delayed values. Each knows its own `client`."""
     found: dict[Future, None] = {}
 
     def note(item: Any) -> Any:
@@ -113,7 +113,7 @@ def gather(futures: Any, errors: str) -> Any:
 def fire_and_forget(obj: Any) -> None:
     """Run these futures' tasks even if nobody keeps the futures."""
     for future in futures_of(obj):
-        future.client._session.detach(future._claim)
+        future.client._session.detach(future._lent())
         future.client._session.flush()
 
 
@@ -203,6 +203,8 @@ class as_completed:
             if self.raise_errors:
                 raise
             return future, (type(error), error, error.__traceback__)
+
+    next = __next__
 
     def next_batch(self, block: bool = True) -> list[Any]:
         """All that are ready, which with `block` is at least one."""

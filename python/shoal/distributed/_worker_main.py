@@ -25,7 +25,9 @@ def main() -> None:
     # A worker ends without warning, so nothing that a task prints may wait in a buffer.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     with contextlib.suppress(ConnectionError):
-        Worker(address, int(number), settings)._serve()
+        worker = Worker(address, int(number), settings)
+        _current.worker_client = worker.client
+        worker._serve()
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
+import datetime
 import itertools
+import json
 import operator
 import statistics
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -196,3 +199,64 @@ def test_people_follow_their_seed():
     people = make_people(3, 5, seed=1)
     assert people.compute() == make_people(3, 5, seed=1).compute()
     assert (people.npartitions, people.pluck("address").pluck("city").count().compute()) == (3, 15)
+
+
+def test_a_partition_may_become_one_value_or_a_frame(any_scheduler):
+    numbers = db.range(6, 2)
+    assert numbers.map_partitions(sum).compute() == [3, 12]
+    assert numbers.map_partitions(len).sum().compute() == 6
+    assert numbers.map_partitions(repr).compute() == ["[0, 1, 2]", "[3, 4, 5]"]
+    assert numbers.map_partitions(tuple).compute() == list(range(6))
+    frames = numbers.map_partitions(lambda items: pd.DataFrame({"n": items}))
+    assert dd.from_delayed(frames.to_delayed()).n.compute().tolist() == list(range(6))
+    sums = numbers.map_partitions(lambda items, frame: len(items) + frame.n.sum(), frames)
+    assert sums.compute() == [6, 15]
+    assert numbers.map_partitions(lambda _: iter(range(40))).map_partitions(len).compute() == [40, 40]
+
+
+def test_a_partitions_function_runs_once_for_all_its_readers(shared_memory_scheduler):
+    calls = []
+    doubled = db.range(40, 1).map_partitions(lambda items: calls.append(1) or (2 * n for n in items))
+    assert shoal.compute(doubled.count(), doubled.to_delayed()) == (40, [list(range(0, 80, 2))])
+    assert calls == [1]
+
+
+def test_equal_times_meet_in_one_group():
+    days = [pd.Timestamp("2020-01-02"), np.datetime64("2020-01-02", "ns"), np.datetime64("2020-01-02", "s")]
+    spans = [datetime.timedelta(seconds=5), pd.Timedelta(5, "s"), np.timedelta64(5, "s")]
+    keys = [*days, *spans, pd.NaT]
+    groups = db.from_sequence(keys).groupby(lambda key: key, max_branch=4)
+    assert sorted(len(items) for _, items in groups) == sorted(Counter(keys).values())
+
+
+def test_the_variance_of_complex_numbers_is_real():
+    numbers = [1j, 2 + 3j, -1, 4j]
+    assert db.from_sequence(numbers, npartitions=2).var().compute() == pytest.approx(np.var(numbers))
+
+
+@pytest.mark.parametrize("npartitions", [1, 3])
+def test_meta_takes_the_values_as_they_are(write, npartitions):
+    rows = [
+        {"id": 2**53 + 1, "any": 1, "kind": "b", "zip": 501},
+        {"kind": "a"},
+        {"id": 2, "any": 2.5, "zip": 7},
+    ]
+    meta = {"id": "Int64", "any": object, "kind": "category", "zip": str}
+    from_text = db.read_text(write("\n".join(map(json.dumps, rows)))).map(json.loads)
+    for bag in (db.from_sequence(rows, npartitions=npartitions), from_text):
+        frame = bag.to_dataframe(meta=meta).compute()
+        assert {label: repr(column.dropna().tolist()) for label, column in frame.items()} == {
+            "id": f"[{2**53 + 1}, 2]",
+            "any": "[1, 2.5]",
+            "kind": "['b', 'a']",
+            "zip": "['501', '7']",
+        }
+
+
+def test_later_records_may_lack_keys_but_new_keys_must_be_named():
+    rows = [{"a": 1, "b": "x"}, {"a": 2}, {"b": "y"}]
+    pd.testing.assert_frame_equal(db.from_sequence(rows).to_dataframe().compute(), pd.DataFrame(rows))
+    late = db.from_sequence(rows[1:])
+    with pytest.raises(ValueError, match=r"columns=\['a', 'b'\]"):
+        late.to_dataframe().compute()
+    pd.testing.assert_frame_equal(late.to_dataframe(columns=["a", "b"]).compute(), pd.DataFrame(rows[1:]))

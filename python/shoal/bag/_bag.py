@@ -15,6 +15,7 @@ from shoal._engine import Part, Plan, Sink, Task
 from shoal.bag._accumulators import ABSENT, STORE, Listing, chained
 from shoal.bag._item import Item
 from shoal.bag._partitions import positive, task
+from shoal.bag._pieces import in_pieces, whole
 from shoal.bag._reductions import Reductions, getter
 from shoal.bag._translation import WithArguments
 from shoal.bag._writers import Writers
@@ -45,8 +46,14 @@ class _OnPartitions:
     """Calls a function with partitions in the places of bags, or with each of their items there."""
 
     def __init__(
-        self, function: Callable[..., Any], places: list[Any], by_item: bool, arguments: Any
+        self,
+        function: Callable[..., Any],
+        places: list[Any],
+        by_item: bool,
+        arguments: Any,
+        in_pieces: list[bool],
     ) -> None:
+        self.in_pieces = in_pieces
         self.function, self.places, self.by_item, self.arguments = function, places, by_item, arguments
 
     def bind(self, *inputs: Any) -> Callable[[list[Any]], Any]:
@@ -61,7 +68,10 @@ class _OnPartitions:
 
     def _apply(self, arguments: Any, others: Sequence[list[Any]], own: list[Any]) -> Any:
         if not self.by_item:
-            return self._call(arguments, [own, *others])
+            given = zip([own, *others], self.in_pieces, strict=True)
+            return in_pieces(
+                self._call(arguments, [whole(items) if is_cut else items for items, is_cut in given])
+            )
         if len(lengths := {len(own), *map(len, others)}) > 1:
             raise ValueError(
                 f"bags that go together must be partitioned alike, but these have {sorted(lengths)} items"
@@ -86,8 +96,11 @@ def _over_bags(
         )
     args = [None if at in bags else value for at, value in enumerate(args)]
     kwargs = {keyword: None if keyword in bags else value for keyword, value in kwargs.items()}
-    lazy, (first, *others) = _lazy_arguments(args, kwargs), bags.values()
-    call = _OnPartitions(function, list(bags), by_item, None if lazy else (args, kwargs))
+    lazy, pieces = _lazy_arguments(args, kwargs), [None if by_item else bag._pieces for bag in bags.values()]
+    first, *others = [cut or bag for cut, bag in zip(pieces, bags.values(), strict=True)]
+    call = _OnPartitions(
+        function, list(bags), by_item, None if lazy else (args, kwargs), [cut is not None for cut in pieces]
+    )
     columns = [other._drain() for other in others] + ([[lazy] * first.npartitions] if lazy else [])
     return first._then(
         "whole",
@@ -109,8 +122,15 @@ def bag_map(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Bag:
 
 
 def map_partitions(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Bag:
-    """Call `func` for each partition's list of the bags among its arguments. It returns an iterable."""
-    return _over_bags(func, args, kwargs, by_item=False)
+    """Call `func` for each partition's list of the bags among its arguments.
+
+    It returns the new items, or one item that is text or cannot be iterated over. `to_delayed` and another
+    `map_partitions` are given just what it returned, but for an iterator, which becomes a list.
+    """
+    pieces = _over_bags(func, args, kwargs, by_item=False)
+    items = pieces.flatten()
+    items._name, items._pieces = pieces._name, pieces
+    return items
 
 
 def _together(*items: Any) -> tuple[Any, ...]:
@@ -206,7 +226,7 @@ def _first_items(count: int, warns: bool, lists: list[list[Any]]) -> list[Any]:
     if warns and len(items) < count:
         warnings.warn(
             f"Insufficient elements for `take`: {count} were asked for, and there are {len(items)}",
-            stacklevel=2,
+            stacklevel=3,
         )
     return items
 
@@ -330,13 +350,12 @@ class Bag(Reductions, Writers):
         """A pair of each key and the list of its items, in their order. Items must be picklable.
 
         Whichever `shuffle` is named, items wait in memory as far as the budget allows, and then on disk.
+        `blocksize` and `max_branch` are hints that it does not need.
         """
         from shoal.bag._grouping import Dealing, grouped
 
-        if method is not None or blocksize is not None or max_branch is not None:
-            raise NotImplementedError(
-                "the shuffle sizes itself, so method, blocksize and max_branch are not supported"
-            )
+        if method is not None:
+            raise NotImplementedError("method= is now called shuffle=")
         if shuffle not in (None, "disk", "tasks"):
             raise ValueError(f"shuffle must be 'disk' or 'tasks', not {shuffle!r}")
         count = positive("npartitions", self.npartitions if npartitions is None else npartitions)
@@ -385,8 +404,11 @@ class Bag(Reductions, Writers):
         if operator.index(k) < 0:
             raise ValueError(f"k cannot be negative, as {k} is")
         lists = self._drain(Sink("take", Listing, limit=k))[: None if npartitions == -1 else npartitions]
-        first = task(partial(_first_items, k, warn), "take", Part.take(lists, k) if k else [])
-        return tuple(compute_all(Item(first))[0]) if compute else self._of_tasks("take", [first])
+        first = task(partial(_first_items, k, warn and not compute), "take", Part.take(lists, k) if k else [])
+        if not compute:
+            return self._of_tasks("take", [first])
+        # A warning on a worker would not reach the caller.
+        return tuple(_first_items(k, warn, [Item(first).compute()]))
 
     # Last, since it hides the built-in name from the annotations below it.
     @property

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from shoal._engine import Part, Plan, Sink, Step, Task
 from shoal.bag._accumulators import LIST, STORE, chained
+from shoal.bag._pieces import whole
 from shoal.base import Lazy
 from shoal.delayed import Delayed
 from shoal.tokenize import tokenize
@@ -45,6 +46,8 @@ class Partitions(Lazy):
         self._parts, self._name = parts, name
         self._size = size
         """Roughly the bytes of the files that it comes from."""
+        self._pieces: Self | None = None
+        """After `map_partitions`, the bag of its results' pieces."""
 
     @classmethod
     def _of_tasks(cls, name: str, tasks: Sequence[Task | Plan], size: int = 0) -> Self:
@@ -93,10 +96,11 @@ class Partitions(Lazy):
         return Part.take(self._drain(STORE), None), keep
 
     def to_delayed(self, optimize_graph: bool = True) -> list[Delayed]:
-        """One `Delayed` for each partition's list. Whether the graph is optimised is up to `compute`."""
+        """One `Delayed` for each partition's list, or for whatever `map_partitions` made of it."""
         if not optimize_graph:
             raise NotImplementedError("pass optimize_graph=False to compute(), not to to_delayed()")
-        return [Delayed(_itself, self._name, (plan,), internal=True) for plan in self._drain()]
+        source, read = (self, _itself) if self._pieces is None else (self._pieces, whole)
+        return [Delayed(read, self._name, (plan,), internal=True) for plan in source._drain()]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.compute())

@@ -65,13 +65,13 @@ def _fold_nothing(binop: Any, initial: Any, items: list[Any]) -> Any:
 def _moments(items: list[Any]) -> tuple[int, Any, Any]:
     """The count, the mean and the sum of squared deviations, which unlike sums of squares do not cancel."""
     mean = sum(items) / len(items) if items else 0
-    return len(items), mean, sum([(item - mean) ** 2 for item in items])
+    return len(items), mean, sum([abs(item - mean) ** 2 for item in items])
 
 
 def _merge_moments(summaries: list[tuple[int, Any, Any]]) -> tuple[int, Any, Any]:
     count = sum(summary[0] for summary in summaries)
     mean = sum(n * mean for n, mean, _ in summaries) / count if count else 0
-    return count, mean, sum(squares + n * (own - mean) ** 2 for n, own, squares in summaries)
+    return count, mean, sum(squares + n * abs(own - mean) ** 2 for n, own, squares in summaries)
 
 
 def _variance(ddof: int, moments: tuple[int, Any, Any]) -> Any:

@@ -6,7 +6,6 @@ no translation, and only what a function does when all goes well must be free of
 
 from __future__ import annotations
 
-import builtins
 import dis
 import json
 import operator
@@ -201,7 +200,8 @@ class _Function:
         try:
             if instruction.opname == "LOAD_DEREF":
                 return (function.__closure__ or ())[self.code.co_freevars.index(name)].cell_contents
-            return function.__globals__[name] if name in function.__globals__ else vars(builtins)[name]
+            names = function.__globals__
+            return names[name] if name in names else function.__builtins__[name]  # type: ignore[attr-defined]
         except (KeyError, ValueError):
             raise _Untranslatable from None
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from shoal._engine import Sink, Table, Task
+from shoal._engine import Frame, Sink, Table, Task
 from shoal.dataframe._layout import Layout
-from shoal.dataframe._meta import is_blank, make_meta, typed_blank
-from shoal.dataframe._results import Results, Tasks
+from shoal.dataframe._meta import Conform, is_blank, make_meta, typed_blank
+from shoal.dataframe._results import Output, Results, Tasks
 
 if TYPE_CHECKING:
     from shoal.bag import Bag
@@ -39,8 +41,60 @@ class _Rows:
         self.items += items
 
     def finish(self) -> pd.DataFrame:
-        rows = pd.DataFrame(self.items, columns=self.columns) if self.rows is None else self.rows
-        return rows if self.meta is None else rows.astype(self.meta.dtypes.to_dict())
+        if self.meta is None:
+            return pd.DataFrame(self.items, columns=self.columns) if self.rows is None else self.rows
+        # As objects, since a guess would make floats of integers among missing values.
+        rows = (
+            pd.DataFrame(self.items, columns=self.columns, dtype=object) if self.rows is None else self.rows
+        )
+        return rows.astype({label: _target(dtype) for label, dtype in self.meta.dtypes.items()})
+
+
+def _target(dtype: Any) -> Any:
+    """Categories that are not listed come from the values."""
+    if isinstance(dtype, pd.CategoricalDtype) and not len(dtype.categories):
+        return pd.CategoricalDtype(ordered=dtype.ordered)
+    return dtype
+
+
+def _suits_native_columns(dtype: Any) -> bool:
+    """Those hold integers among missing values as floats, which other dtypes would show."""
+    return isinstance(dtype, pd.StringDtype) or (isinstance(dtype, np.dtype) and dtype.kind in "biuf")
+
+
+class _Records(Tasks):
+    """Partitions that may lack some of the columns."""
+
+    def frame(self, output: Output, kept: Mapping[int, Any]) -> Frame:
+        if isinstance(output.convert, Conform):
+            output = output._replace(convert=partial(_with_all_columns, output.convert))
+        return super().frame(output, kept)
+
+
+class _Frames(Results):
+    def _learn(self, results: Sequence[Any]) -> tuple[Any, Layout]:
+        """Each column takes the dtype of its first values, whichever of these partitions has them."""
+        filled = [rows for rows in results if len(rows)]
+        if len(filled) < 2 or not all(rows.columns.is_unique for rows in filled):
+            return super()._learn(results)
+        meta = filled[0].iloc[:0].copy()
+        for rows in reversed(filled):
+            for label in meta.columns.intersection(rows.columns):
+                if not is_blank(rows[label]):
+                    meta[label] = rows[label].iloc[:0].copy()
+        return super()._learn([meta])
+
+
+def _with_all_columns(conform: Conform, number: int, rows: pd.DataFrame) -> Table:
+    columns = conform.meta.columns
+    if len(rows) and not rows.columns.equals(columns):
+        if new := [label for label in rows.columns if label not in columns]:
+            raise ValueError(
+                f"partition {number} has the keys {new}, which the first records lack; "
+                f"pass to_dataframe the keys to keep, as in columns={[*columns, *new]}"
+            )
+        rows = rows.reindex(columns=columns)
+    return conform(number, rows)
 
 
 def _joined(pieces: list[pd.DataFrame]) -> pd.DataFrame:
@@ -68,11 +122,12 @@ def from_bag(bag: Partitions, meta: Any, columns: Any) -> Any:
     has_plain_names = columns is None or (
         len(set(columns)) == len(columns) and all(type(name) is str for name in columns)
     )
-    native = ("columns", columns) if has_plain_names else None
+    has_plain_dtypes = meta is None or all(map(_suits_native_columns, meta.dtypes))
+    native = ("columns", columns) if has_plain_names and has_plain_dtypes else None
     partitions = bag._drain(
         Sink("to_dataframe", partial(_Rows, columns, meta), join=_joined, reduction=native)
     )
-    return Results(Tasks("to_dataframe", partitions)).like(meta).reset_index(drop=True)
+    return _Frames(_Records("to_dataframe", partitions)).like(meta).reset_index(drop=True)
 
 
 def _items(index: bool, form: str, rows: Any) -> Any:

@@ -20,7 +20,7 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     # Some of these take many times as long to import as all the rest.
-    if name in ("bag", "dataframe", "datasets", "diagnostics", "distributed"):
+    if name in ("array", "bag", "dataframe", "datasets", "diagnostics", "distributed"):
         import importlib
 
         return importlib.import_module(f"shoal.{name}")

@@ -64,7 +64,11 @@ impl SharedFile {
     /// Takes a file that will not change again.
     pub fn new(file: impl Into<Arc<File>>) -> io::Result<Self> {
         let file = file.into();
-        Ok(Self { size: file.metadata()?.len(), place: Mutex::new(Place::Open(file)), mapping: Mutex::default() })
+        Ok(Self {
+            size: file.metadata()?.len(),
+            place: Mutex::new(Place::Open(file)),
+            mapping: Mutex::default(),
+        })
     }
 
     /// A file with each piece at its offset.
@@ -117,7 +121,10 @@ impl Drop for SharedFile {
     // Giving many pages back takes about as long as filling them did, and nobody need wait for it.
     fn drop(&mut self) {
         if self.size >= SLOW_TO_FREE {
-            let parts = (std::mem::replace(self.place.get_mut(), Place::Spilled(Arc::default())), self.mapping.get_mut().take());
+            let parts = (
+                std::mem::replace(self.place.get_mut(), Place::Spilled(Arc::default())),
+                self.mapping.get_mut().take(),
+            );
             let _ = std::thread::Builder::new().spawn(move || drop(parts));
         }
     }

@@ -79,7 +79,12 @@ fn write(columns: Vec<Kept>, folder: Option<&Path>) -> Result<Vec<Shared>> {
         encoded.clear();
         wire::write_array(&array, &mut encoded)?;
         let (bytes, storage) = (end..end + encoded.len() as u64, Some(array.data_type().to_string()));
-        places.push(Place { bytes, is_masked: matches!(column, Column::Masked(_)), storage, size: kept.size() });
+        places.push(Place {
+            bytes,
+            is_masked: matches!(column, Column::Masked(_)),
+            storage,
+            size: kept.size(),
+        });
         encoded.resize(encoded.len().next_multiple_of(ALIGNMENT), 0);
         file.write_all(&encoded).map_err(failed())?;
         end += encoded.len() as u64;
@@ -105,14 +110,17 @@ pub fn pack<T: Serialize>(description: T, room: u64, folder: PathBuf) -> Result<
         groups.last_mut().into_iter().for_each(|group| group.0.push(kept.clone()));
     }
     let is_large = groups.len() > 1;
-    let written = map_in_parallel(groups, is_large, |(columns, is_on_disk)| write(columns, is_on_disk.then_some(&folder)))?;
+    let written = map_in_parallel(groups, is_large, |(columns, is_on_disk)| {
+        write(columns, is_on_disk.then_some(&folder))
+    })?;
     let (mut written, mut files, mut numbers) = (written.into_iter().flatten(), Vec::new(), HashMap::new());
     let place = |Shared(file, place): Shared| {
         let number = *numbers.entry(Arc::as_ptr(&file)).or_insert(files.len());
         files.extend((number == files.len()).then_some(file));
         (number, place)
     };
-    let places = Vec::from_iter(known.into_iter().filter_map(|known| known.or_else(|| written.next())).map(place));
+    let places =
+        Vec::from_iter(known.into_iter().filter_map(|known| known.or_else(|| written.next())).map(place));
     let mut all = postcard::to_stdvec(&places).map_err(Error::bug)?;
     all.extend(bytes);
     Ok(Parcel { bytes: all, objects, files })

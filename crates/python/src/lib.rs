@@ -1,5 +1,6 @@
 //! Python's view of the engine. Each binding converts its arguments, calls the core, and converts back.
 
+mod array;
 mod arrow_c;
 mod bag;
 mod buffers;
@@ -26,6 +27,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pymodule]
 mod _engine {
+    #[pymodule_export]
+    use crate::array::Tensor;
     #[pymodule_export]
     use crate::bag::{Part, Sink, Step};
     #[pymodule_export]
@@ -55,6 +58,7 @@ mod _engine {
     #[pymodule_init]
     fn install_host() {
         shoal::core::host::install(crate::host::Interpreter);
+        shoal::array::install(&crate::host::Interpreter);
         shoal::bag::install(&crate::host::Interpreter);
         shoal::storage::remote::install_other_protocols(crate::fsspec::connect);
     }

@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use shoal_array as array;
 pub use shoal_bag as bag;
 pub use shoal_cluster as cluster;
 pub use shoal_core as core;

@@ -1,0 +1,231 @@
+//! One region of an expression as plain data, and its evaluation in tiles that stay in the cache.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use shoal_core::{Error, Foreign, Numeric, Result, Value, host};
+
+use crate::block::{import, interpreter};
+use crate::kernels::elementwise::{self, Loop};
+use crate::layout::{Layout, c_strides};
+use crate::{Block, Dtype, Pick};
+
+pub const TILE: usize = 512;
+
+/// Steps over one shape. The last is the result.
+#[derive(Serialize, Deserialize)]
+pub struct Program {
+    pub shape: Vec<usize>,
+    pub steps: Vec<(Step, Option<Dtype>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Step {
+    Places(Layout),
+    /// Picks from a block of this shape.
+    Block(Origin, Vec<usize>, Vec<Pick>),
+    /// Smaller regions, one after another along an axis.
+    Join(usize, Vec<Program>),
+    Call(Foreign, Vec<Program>),
+    Apply(Box<str>, Vec<usize>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Origin {
+    Input(usize),
+    Read(Foreign, Vec<[i64; 3]>),
+}
+
+enum Ready<'a> {
+    Places(&'a Layout),
+    Values(Block, Layout),
+    Apply(Loop, &'a [usize]),
+}
+
+impl Origin {
+    fn value(&self, inputs: &[Value]) -> Result<Value> {
+        match self {
+            Self::Input(position) => Ok(inputs[*position].clone()),
+            Self::Read(function, slices) => {
+                let slices = slices.iter().map(|slice| Value::List(slice.map(Value::Integer).into()));
+                host::get()?.call(function, vec![Value::List(slices.collect())], &[])
+            }
+        }
+    }
+}
+
+fn call(function: &Foreign, operands: &[Program], inputs: &[Value]) -> Result<Value> {
+    host::get()?.call(
+        function,
+        operands.iter().map(|operand| operand.for_host(inputs)).collect::<Result<_>>()?,
+        &[],
+    )
+}
+
+impl Program {
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    fn result(&self) -> &(Step, Option<Dtype>) {
+        &self.steps[self.steps.len() - 1]
+    }
+
+    pub fn dtype(&self) -> Result<Dtype> {
+        self.result().1.ok_or_else(|| Error::bug("an array of the host's is in a native step"))
+    }
+
+    /// A block, or an array of the host's if the dtype is not native.
+    pub fn value(&self, inputs: &[Value]) -> Result<Value> {
+        if self.result().1.is_some() { self.block(inputs).map(Value::from) } else { self.for_host(inputs) }
+    }
+
+    pub fn for_host(&self, inputs: &[Value]) -> Result<Value> {
+        match self.result() {
+            (_, Some(dtype)) => interpreter()?.export(self.block(inputs)?, *dtype, &self.shape),
+            (Step::Block(origin, _, picks), _) => {
+                interpreter()?.pick(origin.value(inputs)?, picks, &self.shape)
+            }
+            (Step::Join(axis, parts), _) => interpreter()?
+                .concatenate(parts.iter().map(|part| part.for_host(inputs)).collect::<Result<_>>()?, *axis),
+            (Step::Call(function, operands), _) => call(function, operands, inputs),
+            (Step::Places(_) | Step::Apply(..), _) => Err(Error::bug("a native step has no dtype")),
+        }
+    }
+
+    fn block(&self, inputs: &[Value]) -> Result<Block> {
+        if let [(step, Some(dtype))] = &self.steps[..]
+            && let Ready::Values(block, layout) = self.prepare(step, *dtype, inputs)?
+        {
+            let (places, bytes) = (0..self.len(), self.len() * dtype.width());
+            if places.is_empty() {
+                return Block::of_bytes(&[]);
+            } else if layout.consecutive(&places) == Some(0)
+                && block.bytes().len() == bytes.next_multiple_of(8)
+            {
+                return Ok(block);
+            }
+            return Block::new(bytes, |out| {
+                layout.gather(&places, block.bytes(), dtype.width(), out);
+                Ok(())
+            });
+        }
+        Block::new(self.len() * self.dtype()?.width(), |out| {
+            self.fill(inputs, 0, &c_strides(&self.shape), out)
+        })
+    }
+
+    /// Writes its values into a larger array.
+    pub fn fill(&self, inputs: &[Value], offset: i64, strides: &[i64], out: &mut [u8]) -> Result<()> {
+        if let (Step::Join(axis, parts), _) = self.result() {
+            return join(*axis, parts, inputs, offset, strides, out);
+        }
+        let (layout, width) = (Layout::new(offset, &self.shape, strides), self.dtype()?.width());
+        self.each_tile(inputs, &mut |places, values| layout.scatter(places, values, width, out))
+    }
+
+    fn prepare<'a>(&self, step: &'a Step, dtype: Dtype, inputs: &[Value]) -> Result<Ready<'a>> {
+        let strides = c_strides(&self.shape);
+        let whole = |block| Ready::Values(block, Layout::new(0, &self.shape, &strides));
+        Ok(match step {
+            Step::Places(layout) => Ready::Places(layout),
+            Step::Block(origin, shape, picks) => {
+                let block = match origin {
+                    Origin::Input(_) => Block::of_value(origin.value(inputs)?)?,
+                    Origin::Read(..) => import(origin.value(inputs)?, dtype, shape.iter().product())?,
+                };
+                Ready::Values(block, Layout::picked(&c_strides(shape), picks, &self.shape))
+            }
+            Step::Join(axis, parts) => whole(Block::new(self.len() * dtype.width(), |out| {
+                join(*axis, parts, inputs, 0, &strides, out)
+            })?),
+            Step::Call(function, operands) => {
+                whole(import(call(function, operands, inputs)?, dtype, self.len())?)
+            }
+            Step::Apply(name, operands) => {
+                let dtypes = Vec::from_iter(operands.iter().filter_map(|&operand| self.steps[operand].1));
+                Ready::Apply(
+                    elementwise::find(name, &dtypes, dtype)
+                        .ok_or_else(|| Error::bug("a kernel is missing"))?,
+                    operands,
+                )
+            }
+        })
+    }
+
+    /// Gives its values in C order, a tile at a time.
+    pub fn each_tile(&self, inputs: &[Value], visit: &mut dyn FnMut(&Range<usize>, &[u8])) -> Result<()> {
+        if self.len() == 0 {
+            return Ok(());
+        }
+        let dtype = |step: &(Step, Option<Dtype>)| step.1.unwrap_or(Dtype::Number(Numeric::U8));
+        let steps = self
+            .steps
+            .iter()
+            .map(|step| Ok((self.prepare(&step.0, dtype(step), inputs)?, dtype(step).width())))
+            .collect::<Result<Vec<_>>>()?;
+        let mut tiles = vec![Tile([0; TILE]); steps.len()];
+        // For each step, its values where they lie in a block as they are needed.
+        let mut direct: Vec<Option<&[u8]>> = vec![None; steps.len()];
+        for start in (0..self.len()).step_by(TILE) {
+            let places = start..self.len().min(start + TILE);
+            for (at, (step, width)) in steps.iter().enumerate() {
+                let (earlier, rest) = tiles.split_at_mut(at);
+                let out = rest[0].bytes_mut(places.len() * width);
+                match step {
+                    Ready::Places(layout) => layout.offsets(&places, bytemuck::cast_slice_mut(out)),
+                    Ready::Values(_, layout) if start > 0 && layout.is_constant() => {}
+                    Ready::Values(block, layout) => {
+                        direct[at] = layout
+                            .consecutive(&places)
+                            .map(|offset| &block.bytes()[offset * width..][..out.len()]);
+                        if direct[at].is_none() {
+                            layout.gather(&places, block.bytes(), *width, out);
+                        }
+                    }
+                    Ready::Apply(kernel, operands) => {
+                        let values = |position: usize| {
+                            operands.get(position).map_or(&[][..], |&operand| {
+                                direct[operand].unwrap_or(earlier[operand].bytes())
+                            })
+                        };
+                        kernel([values(0), values(1), values(2)], out);
+                    }
+                }
+            }
+            let last = steps.len() - 1;
+            visit(&places, &direct[last].unwrap_or(tiles[last].bytes())[..places.len() * steps[last].1]);
+        }
+        Ok(())
+    }
+}
+
+fn join(
+    axis: usize,
+    parts: &[Program],
+    inputs: &[Value],
+    mut offset: i64,
+    strides: &[i64],
+    out: &mut [u8],
+) -> Result<()> {
+    for part in parts {
+        part.fill(inputs, offset, strides, out)?;
+        offset += part.shape[axis] as i64 * strides[axis];
+    }
+    Ok(())
+}
+
+/// Aligned so that no vector straddles two cache lines.
+#[derive(Clone)]
+#[repr(align(64))]
+struct Tile([u64; TILE]);
+
+impl Tile {
+    fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    fn bytes_mut(&mut self, length: usize) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.0)[..length]
+    }
+}

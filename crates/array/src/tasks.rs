@@ -1,0 +1,221 @@
+//! The kernels.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use shoal_core::parallel::map_in_parallel;
+use shoal_core::{Context, Error, Foreign, Kernel, Outcome, Result, Value, host};
+
+use crate::block::{import, interpreter};
+use crate::kernels::fold::{self, Fold};
+use crate::layout::{Layout, c_strides};
+use crate::program::{Program, Step};
+use crate::{Block, Dtype};
+
+/// A smaller result is put together by one thread.
+const LEAST_PARALLEL_BYTES: usize = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct Evaluate(pub Program);
+
+#[typetag::serde(name = "ArrayEvaluate")]
+impl Kernel for Evaluate {
+    fn name(&self) -> Arc<str> {
+        match self.0.steps.last() {
+            Some((Step::Apply(name, _), _)) => (**name).into(),
+            Some((Step::Call(..), _)) => "elementwise".into(),
+            _ => "region".into(),
+        }
+    }
+
+    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
+        self.0.value(&inputs).map(Outcome::One)
+    }
+}
+
+/// Makes a block of a host's array, if its dtype is native.
+#[derive(Serialize, Deserialize)]
+pub struct Adopt {
+    pub dtype: Option<Dtype>,
+    pub length: usize,
+}
+
+#[typetag::serde(name = "ArrayAdopt")]
+impl Kernel for Adopt {
+    fn name(&self) -> Arc<str> {
+        "to-block".into()
+    }
+
+    fn run(&self, mut inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
+        let array = inputs.remove(0);
+        Ok(if let Some(dtype) = self.dtype {
+            import(array, dtype, self.length)?.into()
+        } else {
+            array.into()
+        })
+    }
+}
+
+/// Undoes [`Adopt`], for a dtype and a shape.
+#[derive(Serialize, Deserialize)]
+pub struct Export(pub Option<Dtype>, pub Vec<usize>);
+
+fn export(value: Value, dtype: Option<Dtype>, shape: &[usize]) -> Result<Value> {
+    let Some(dtype) = dtype else { return Ok(value) };
+    interpreter()?.export(Block::of_value(value)?, dtype, shape)
+}
+
+#[typetag::serde(name = "ArrayExport")]
+impl Kernel for Export {
+    fn name(&self) -> Arc<str> {
+        "to-numpy".into()
+    }
+
+    fn run(&self, mut inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
+        export(inputs.remove(0), self.0, &self.1).map(Outcome::One)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CallOnBlocks {
+    pub name: Arc<str>,
+    pub function: Foreign,
+    pub index: Vec<usize>,
+    /// Each input's dtype and shape.
+    pub forms: Vec<(Option<Dtype>, Vec<usize>)>,
+    pub adopt: Adopt,
+}
+
+#[typetag::serde]
+impl Kernel for CallOnBlocks {
+    fn name(&self) -> Arc<str> {
+        self.name.clone()
+    }
+
+    fn runs_in_host(&self) -> bool {
+        true
+    }
+
+    fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
+        let index = Value::List(self.index.iter().map(|&position| Value::Integer(position as i64)).collect());
+        let blocks =
+            inputs.into_iter().zip(&self.forms).map(|(value, (dtype, shape))| export(value, *dtype, shape));
+        let result = host::get()?.call(
+            &self.function,
+            [Ok(index)].into_iter().chain(blocks).collect::<Result<_>>()?,
+            &[],
+        )?;
+        self.adopt.run(vec![result], context)
+    }
+}
+
+fn find(name: &str, dtype: Dtype) -> Result<Fold> {
+    fold::find(name, dtype).ok_or_else(|| Error::bug("a reduction is missing"))
+}
+
+/// Gives the states of a reduction over one piece.
+#[derive(Serialize, Deserialize)]
+pub struct Reduce {
+    pub program: Program,
+    pub fold: Arc<str>,
+    /// For each place, its state, and its position among all the places of that state.
+    pub states: Layout,
+    pub positions: Layout,
+    pub count: usize,
+}
+
+#[typetag::serde(name = "ArrayReduce")]
+impl Kernel for Reduce {
+    fn name(&self) -> Arc<str> {
+        self.fold.clone()
+    }
+
+    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
+        let fold = find(&self.fold, self.program.dtype()?)?;
+        let states = Block::new(self.count * fold.width, |states| {
+            (fold.start)(states);
+            self.program.each_tile(&inputs, &mut |places, values| {
+                (fold.add)(states, values, places, [&self.states, &self.positions])
+            })
+        });
+        Ok(states?.into())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Merge {
+    pub fold: Arc<str>,
+    pub dtype: Dtype,
+    pub count: usize,
+    pub finishes: bool,
+}
+
+#[typetag::serde(name = "ArrayMerge")]
+impl Kernel for Merge {
+    fn name(&self) -> Arc<str> {
+        self.fold.clone()
+    }
+
+    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
+        let fold = find(&self.fold, self.dtype)?;
+        let states = Block::new(self.count * fold.width, |states| {
+            (fold.start)(states);
+            inputs
+                .into_iter()
+                .try_for_each(|input| Block::of_value(input).map(|other| (fold.merge)(states, other.bytes())))
+        })?;
+        let finish = |out: &mut [u8]| {
+            (fold.finish)(states.bytes(), out);
+            Ok(())
+        };
+        Ok(if self.finishes { Block::new(self.count * fold.dtype.width(), finish)? } else { states }.into())
+    }
+}
+
+/// Evaluates consecutive slabs straight into the result, which spares it a copy and a second set of pages.
+#[derive(Serialize, Deserialize)]
+pub struct Gather {
+    pub slabs: Vec<Program>,
+    pub shape: Vec<usize>,
+}
+
+#[typetag::serde(name = "ArrayGather")]
+impl Kernel for Gather {
+    fn name(&self) -> Arc<str> {
+        "gather".into()
+    }
+
+    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
+        if let [only] = &self.slabs[..] {
+            return only.for_host(&inputs).map(Outcome::One);
+        }
+        let (dtype, strides) = (self.slabs[0].dtype()?, c_strides(&self.shape));
+        let bytes = self.shape.iter().product::<usize>() * dtype.width();
+        let block = Block::new(bytes, |mut rest| {
+            let slabs = Vec::from_iter(
+                self.slabs
+                    .iter()
+                    .filter_map(|slab| Some((slab, rest.split_off_mut(..slab.len() * dtype.width())?))),
+            );
+            map_in_parallel(slabs, bytes >= LEAST_PARALLEL_BYTES, |(slab, out)| {
+                slab.fill(&inputs, 0, &strides, out)
+            })
+            .map(drop)
+        })?;
+        interpreter()?.export(block, dtype, &self.shape).map(Outcome::One)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct List;
+
+#[typetag::serde(name = "ArrayList")]
+impl Kernel for List {
+    fn name(&self) -> Arc<str> {
+        "persist".into()
+    }
+
+    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
+        Ok(Value::List(inputs.into()).into())
+    }
+}

@@ -1,0 +1,1 @@
+"""Blocked algorithms: products, linear algebra, transforms, and functions that see their neighbours."""

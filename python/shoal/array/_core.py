@@ -1,0 +1,378 @@
+"""The lazy array. Its methods are the package's functions of the same names."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shoal._containers import substitute
+from shoal._engine import Plan, Task, Tensor, machine
+from shoal._executor import executor_settings
+from shoal.array._blocks import meta_of, native_name
+from shoal.array._chunks import Chunks, spans
+from shoal.base import Lazy
+from shoal.delayed import Delayed
+from shoal.tokenize import tokenize
+from shoal.utils import format_bytes
+
+if TYPE_CHECKING:
+    from shoal.base import Request
+
+# A budget is for the work, so a result of this size is handed back however small the budget is.
+_ALWAYS_HANDED_BACK = 1 << 30
+_NUMPY_MODULES = {
+    "numpy": "",
+    "numpy.linalg": "linalg",
+    "numpy.fft": "fft",
+    "numpy.lib.stride_tricks": "lib.stride_tricks",
+}
+_NUMPY_ALIASES = {"amin": "min", "amax": "max", "concat": "concatenate", "permute_dims": "transpose"}
+
+
+def _public(name: str) -> Any:
+    return operator.attrgetter(name)(sys.modules["shoal.array"])
+
+
+def _method(name: str) -> Callable[..., Any]:
+    def method(self: Array, /, *args: Any, **kwargs: Any) -> Any:
+        return _public(name)(self, *args, **kwargs)
+
+    method.__name__, method.__doc__ = name, f"As `shoal.array.{name}`."
+    return method
+
+
+def _unary(ufunc: np.ufunc) -> Callable[..., Any]:
+    return lambda self: ufunc(self)
+
+
+def _defers(other: object) -> bool:
+    """Whether the other operand wraps arrays itself, as xarray's and a Delayed do."""
+    if isinstance(other, (Array, np.ndarray, np.generic, int, float)):
+        return False
+    return (
+        isinstance(other, Lazy)
+        or getattr(other, "__array_ufunc__", True) is None
+        or type(other).__module__.startswith(("xarray", "pint"))
+    )
+
+
+def _binary(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
+    def method(self: Array, other: object) -> Any:
+        if _defers(other):
+            return NotImplemented
+        return _public("elemwise")(function, *((other, self) if reflected else (self, other)))
+
+    return method
+
+
+def _both_ways(function: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return _binary(function), _binary(function, reflected=True)
+
+
+def _scalar_if_alone(values: Any) -> Any:
+    return values[()] if values.ndim == 0 else values
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+class Array(Lazy):
+    """An array that is computed on request. Make one with `from_array`, `from_zarr` or a function such as `ones`."""
+
+    __array_priority__ = 11
+
+    _tensor: Tensor
+    _chunks: Chunks
+    _meta: Any
+
+    def __init__(self, tensor: Tensor, chunks: Chunks, meta: Any) -> None:
+        self._tensor, self._chunks, self._meta = tensor, chunks, meta_of(meta, len(chunks))
+
+    @classmethod
+    def _later(cls, make: Callable[[], Array], ndim: int, meta: Any = None) -> Array:
+        """An array of which something must be computed to know its chunks or its dtype. That waits until needed."""
+        self = cls.__new__(cls)
+        vars(self).update(_make=make, ndim=ndim, **({} if meta is None else {"_meta": meta_of(meta, ndim)}))
+        return self
+
+    def _become(self, other: Array) -> None:
+        """Take another's place, as assigning to items does."""
+        state = dict(vars(other))
+        vars(self).clear()
+        vars(self).update(state)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in ("_tensor", "_chunks", "_meta"):
+                raise AttributeError(f"an Array has no attribute {name!r}")
+            self._become(self._make())
+            return getattr(self, name)
+
+    @property
+    def chunks(self) -> Chunks:
+        """For each axis, the lengths of its blocks. If they depend on the data, asking computes them."""
+        return self._chunks
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(sum, self._chunks))
+
+    @cached_property
+    def ndim(self) -> int:
+        return len(self._chunks)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._meta.dtype
+
+    @property
+    def _native(self) -> str | None:
+        return native_name(self._meta)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    @property
+    def numblocks(self) -> tuple[int, ...]:
+        return tuple(map(len, self._chunks))
+
+    @property
+    def npartitions(self) -> int:
+        return math.prod(self.numblocks)
+
+    @property
+    def chunksize(self) -> tuple[int, ...]:
+        return tuple(map(max, self._chunks))
+
+    @property
+    def name(self) -> str:
+        return f"array-{tokenize(self)}"
+
+    def compute_chunk_sizes(self) -> Array:
+        """Find chunks that depend on the data now, and not when they are first needed."""
+        self._chunks  # noqa: B018
+        return self
+
+    def copy(self) -> Array:
+        """An array that assignments to this one leave alone."""
+        return Array(self._tensor, self._chunks, self._meta)
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a lazy array cannot be pickled; pass it to a delayed function or to map_blocks")
+
+    def _block_plans(self) -> list[Plan]:
+        """Each block as a NumPy array, in C order."""
+        return [self._tensor.region(ranges) for ranges in itertools.product(*map(spans, self._chunks))]
+
+    def to_delayed(self, optimize_graph: bool = True) -> Any:
+        """A NumPy array with a `Delayed` for each block."""
+        if not optimize_graph:
+            raise NotImplementedError("pass optimize_graph=False to compute(), not to to_delayed()")
+        blocks = [Delayed(_itself, "block", (plan,), internal=True) for plan in self._block_plans()]
+        return np.fromiter(blocks, object, len(blocks)).reshape(self.numblocks)
+
+    def __shoal_compute__(self) -> Request:
+        if self.nbytes > _ALWAYS_HANDED_BACK and self.nbytes > (
+            room := executor_settings()["memory_limit"] or machine()[1]
+        ):
+            raise MemoryError(
+                f"the result takes {format_bytes(self.nbytes)}, and there is room for {format_bytes(room)}; write it "
+                "with to_zarr or store, reduce or slice it, or raise memory-limit if the machine has more"
+            )
+        return self._tensor.whole(), _scalar_if_alone
+
+    def __shoal_persist__(self) -> Request:
+        pieces, chunks, meta = self._tensor.pieces(), self._chunks, self._meta
+        return self._tensor.persisted(pieces), lambda blocks: Array(
+            Tensor.of_values(blocks, native_name(meta), pieces), chunks, meta
+        )
+
+    def __shoal_task__(self) -> Task:
+        return Task(
+            _scalar_if_alone,
+            "array",
+            (self.__shoal_compute__()[0],),
+            token=int(tokenize(self), 16),
+            internal=True,
+        )
+
+    def __dask_tokenize__(self) -> object:
+        return self._tensor.token, self._chunks
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if copy is False:
+            raise ValueError("a lazy array has no memory that NumPy could use without a copy")
+        return np.asarray(self.compute(), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        if any(map(_defers, inputs)) or method not in ("__call__", "outer"):
+            return NotImplemented
+        if method == "outer":
+            left, right = map(_public("asarray"), inputs)
+            inputs = left[(..., *[None] * right.ndim)], right
+        if ufunc.signature is None:
+            return _public("elemwise")(ufunc, *inputs, **kwargs)
+        if ufunc is np.matmul:
+            return _public("matmul")(*inputs, **kwargs)
+        return _public("apply_gufunc")(ufunc, ufunc.signature, *inputs, **kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if not all(issubclass(kind, (Array, np.ndarray)) for kind in types):
+            return NotImplemented
+        name = _NUMPY_ALIASES.get(function.__name__, function.__name__)
+        try:
+            own = _public(f"{_NUMPY_MODULES[function.__module__]}.{name}".lstrip("."))
+        except (KeyError, AttributeError):
+            message = f"{function.__module__}.{name} has no lazy form, so its arguments are computed first"
+            warnings.warn(message, FutureWarning, stacklevel=2)
+            args, kwargs = substitute((args, kwargs), Array, Array.compute)
+            return function(*args, **kwargs)
+        return own(*args, **kwargs)
+
+    def __getitem__(self, index: Any) -> Array:
+        from shoal.array._views import basic_index, is_basic
+
+        return basic_index(self, index) if is_basic(index) else _public("_routines.get_items")(self, index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self._become(_public("_routines.with_items")(self.copy(), index, value))
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("an array without axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[position] for position in range(len(self)))
+
+    def _only_value(self) -> Any:
+        if self.size != 1:
+            raise TypeError(f"an array of {self.size} values is not one number")
+        return self.compute().item()
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"the truth value of an array of {self.size} values is ambiguous; use any() or all()"
+            )
+        return bool(self._only_value())
+
+    def __int__(self) -> int:
+        return int(self._only_value())
+
+    def __float__(self) -> float:
+        return float(self._only_value())
+
+    def __complex__(self) -> complex:
+        return complex(self._only_value())
+
+    def __index__(self) -> int:
+        return operator.index(self._only_value())
+
+    def __repr__(self) -> str:
+        dtype = f"dtype={self.dtype}" if "_meta" in vars(self) else "dtype not computed yet"
+        if "_chunks" not in vars(self):
+            return f"shoal.array<ndim={self.ndim}, {dtype}, shape not computed yet>"
+        return f"shoal.array<shape={self.shape}, {dtype}, chunksize={self.chunksize}>"
+
+    def transpose(self, *axes: Any) -> Array:
+        return _public("transpose")(
+            self, axes[0] if len(axes) == 1 and not isinstance(axes[0], int) else axes or None
+        )
+
+    def reshape(self, *shape: Any, **options: Any) -> Array:
+        return _public("reshape")(self, shape[0] if len(shape) == 1 else shape, **options)
+
+    def map_blocks(self, func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Array:
+        """As `shoal.array.map_blocks`, with this array first."""
+        return _public("map_blocks")(func, self, *args, **kwargs)
+
+    def map_overlap(
+        self, func: Callable[..., Any], depth: Any, boundary: Any = None, trim: bool = True, **kwargs: Any
+    ) -> Array:
+        """As `shoal.array.map_overlap`, with this array first."""
+        return _public("map_overlap")(func, self, depth=depth, boundary=boundary, trim=trim, **kwargs)
+
+    def to_hdf5(self, filename: Any, datapath: str, **kwargs: Any) -> Any:
+        """As `shoal.array.to_hdf5`."""
+        return _public("to_hdf5")(filename, datapath, self, **kwargs)
+
+    def __matmul__(self, other: Any) -> Any:
+        return NotImplemented if _defers(other) else _public("matmul")(self, other)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return NotImplemented if _defers(other) else _public("matmul")(other, self)
+
+    T = property(_method("transpose"))
+    real, imag = property(_method("real")), property(_method("imag"))
+    blocks = partitions = property(_method("_routines.Blocks"))
+    vindex = property(_method("_routines.Points"))
+    view = _method("_routines.view")
+    to_dask_dataframe = _method("_storage.to_dask_dataframe")
+    ravel = flatten = _method("ravel")
+    conj = conjugate = _method("conj")
+    all, any, astype, rechunk, squeeze = map(_method, ("all", "any", "astype", "rechunk", "squeeze"))
+    sum, prod, mean, std, var, moment = map(_method, ("sum", "prod", "mean", "std", "var", "moment"))
+    min, max, argmin, argmax, topk, argtopk = map(
+        _method, ("min", "max", "argmin", "argmax", "topk", "argtopk")
+    )
+    cumsum, cumprod, clip, round, repeat = map(_method, ("cumsum", "cumprod", "clip", "round", "repeat"))
+    choose, nonzero, swapaxes, trace, dot = map(_method, ("choose", "nonzero", "swapaxes", "trace", "dot"))
+    store, to_zarr = map(_method, ("store", "to_zarr"))
+
+    __hash__ = None  # type: ignore[assignment]
+    __add__, __radd__ = _both_ways(np.add)
+    __sub__, __rsub__ = _both_ways(np.subtract)
+    __mul__, __rmul__ = _both_ways(np.multiply)
+    __truediv__, __rtruediv__ = _both_ways(np.divide)
+    __floordiv__, __rfloordiv__ = _both_ways(np.floor_divide)
+    __mod__, __rmod__ = _both_ways(np.remainder)
+    __divmod__, __rdivmod__ = _both_ways(np.divmod)
+    __pow__, __rpow__ = _both_ways(operator.pow)
+    __lshift__, __rlshift__ = _both_ways(np.left_shift)
+    __rshift__, __rrshift__ = _both_ways(np.right_shift)
+    __and__, __rand__ = _both_ways(np.bitwise_and)
+    __or__, __ror__ = _both_ways(np.bitwise_or)
+    __xor__, __rxor__ = _both_ways(np.bitwise_xor)
+    __eq__, __ne__ = _binary(operator.eq), _binary(operator.ne)
+    __lt__, __le__ = _binary(np.less), _binary(np.less_equal)
+    __gt__, __ge__ = _binary(np.greater), _binary(np.greater_equal)
+    __neg__, __pos__ = _unary(np.negative), _unary(np.positive)
+    __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
+
+
+def placed(result: Array, out: Any) -> Array:
+    """NumPy's `out=`, which must be a lazy array."""
+    out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
+    if out is None:
+        return result
+    if not isinstance(out, Array):
+        raise NotImplementedError(f"out must be a lazy array, not a {type(out).__name__}")
+    if out.shape != result.shape:
+        raise ValueError(f"out has the shape {out.shape}, but the result has {result.shape}")
+    out._become(result.astype(out.dtype, casting="same_kind").copy())
+    return out

@@ -1,0 +1,1 @@
+"""The rest of NumPy's functions, built from the basics."""

@@ -1,0 +1,217 @@
+"""NumPy's ufuncs, in a form that is lazy whatever it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from shoal.array._core import Array, _defers
+from shoal.array._elementwise import elemwise
+from shoal.array._sources import asanyarray
+
+__all__ = [
+    "abs",
+    "absolute",
+    "add",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
+    "bitwise_and",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_xor",
+    "cbrt",
+    "ceil",
+    "conj",
+    "conjugate",
+    "copysign",
+    "cos",
+    "cosh",
+    "deg2rad",
+    "degrees",
+    "divide",
+    "divmod",
+    "equal",
+    "exp",
+    "exp2",
+    "expm1",
+    "fabs",
+    "float_power",
+    "floor",
+    "floor_divide",
+    "fmax",
+    "fmin",
+    "fmod",
+    "frexp",
+    "frompyfunc",
+    "greater",
+    "greater_equal",
+    "hypot",
+    "invert",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "ldexp",
+    "left_shift",
+    "less",
+    "less_equal",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "logaddexp",
+    "logaddexp2",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "maximum",
+    "minimum",
+    "mod",
+    "modf",
+    "multiply",
+    "negative",
+    "nextafter",
+    "not_equal",
+    "positive",
+    "power",
+    "rad2deg",
+    "radians",
+    "reciprocal",
+    "remainder",
+    "right_shift",
+    "rint",
+    "sign",
+    "signbit",
+    "sin",
+    "sinh",
+    "spacing",
+    "sqrt",
+    "square",
+    "subtract",
+    "tan",
+    "tanh",
+    "true_divide",
+    "trunc",
+]  # fmt: skip
+
+
+class Ufunc:
+    def __init__(self, ufunc: np.ufunc) -> None:
+        self._ufunc, self.__name__, self.__doc__ = ufunc, ufunc.__name__, f"As `numpy.{ufunc.__name__}`."
+        self.nin, self.nout, self.nargs, self.identity = ufunc.nin, ufunc.nout, ufunc.nargs, ufunc.identity
+
+    def __repr__(self) -> str:
+        return f"<lazy ufunc {self.__name__!r}>"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.nin <= len(args) <= self.nargs:
+            raise TypeError(f"{self.__name__} takes {self.nin} operands, not {len(args)}")
+        # A dataframe or a labelled array answers in its own kind.
+        if any(map(_defers, args)):
+            return self._ufunc(*args, **kwargs)
+        out = {"out": args[self.nin :]} if args[self.nin :] else {}
+        return elemwise(self._ufunc, *args[: self.nin], **out, **kwargs)
+
+    def outer(self, A: Any, B: Any, **kwargs: Any) -> Array:
+        """The function of every pair."""
+        return self._ufunc.outer(asanyarray(A), asanyarray(B), **kwargs)
+
+
+def frompyfunc(func: Callable[..., Any], nin: int, nout: int) -> Ufunc:
+    """As `numpy.frompyfunc`. The function must have no effects, since it may see a value twice."""
+    return Ufunc(np.frompyfunc(func, nin, nout))
+
+
+abs = Ufunc(np.abs)
+absolute = Ufunc(np.absolute)
+add = Ufunc(np.add)
+arccos = Ufunc(np.arccos)
+arccosh = Ufunc(np.arccosh)
+arcsin = Ufunc(np.arcsin)
+arcsinh = Ufunc(np.arcsinh)
+arctan = Ufunc(np.arctan)
+arctan2 = Ufunc(np.arctan2)
+arctanh = Ufunc(np.arctanh)
+bitwise_and = Ufunc(np.bitwise_and)
+bitwise_not = Ufunc(np.bitwise_not)
+bitwise_or = Ufunc(np.bitwise_or)
+bitwise_xor = Ufunc(np.bitwise_xor)
+cbrt = Ufunc(np.cbrt)
+ceil = Ufunc(np.ceil)
+conj = Ufunc(np.conj)
+conjugate = Ufunc(np.conjugate)
+copysign = Ufunc(np.copysign)
+cos = Ufunc(np.cos)
+cosh = Ufunc(np.cosh)
+deg2rad = Ufunc(np.deg2rad)
+degrees = Ufunc(np.degrees)
+divide = Ufunc(np.divide)
+divmod = Ufunc(np.divmod)
+equal = Ufunc(np.equal)
+exp = Ufunc(np.exp)
+exp2 = Ufunc(np.exp2)
+expm1 = Ufunc(np.expm1)
+fabs = Ufunc(np.fabs)
+float_power = Ufunc(np.float_power)
+floor = Ufunc(np.floor)
+floor_divide = Ufunc(np.floor_divide)
+fmax = Ufunc(np.fmax)
+fmin = Ufunc(np.fmin)
+fmod = Ufunc(np.fmod)
+frexp = Ufunc(np.frexp)
+greater = Ufunc(np.greater)
+greater_equal = Ufunc(np.greater_equal)
+hypot = Ufunc(np.hypot)
+invert = Ufunc(np.invert)
+isfinite = Ufunc(np.isfinite)
+isinf = Ufunc(np.isinf)
+isnan = Ufunc(np.isnan)
+ldexp = Ufunc(np.ldexp)
+left_shift = Ufunc(np.left_shift)
+less = Ufunc(np.less)
+less_equal = Ufunc(np.less_equal)
+log = Ufunc(np.log)
+log1p = Ufunc(np.log1p)
+log2 = Ufunc(np.log2)
+log10 = Ufunc(np.log10)
+logaddexp = Ufunc(np.logaddexp)
+logaddexp2 = Ufunc(np.logaddexp2)
+logical_and = Ufunc(np.logical_and)
+logical_not = Ufunc(np.logical_not)
+logical_or = Ufunc(np.logical_or)
+logical_xor = Ufunc(np.logical_xor)
+maximum = Ufunc(np.maximum)
+minimum = Ufunc(np.minimum)
+mod = Ufunc(np.mod)
+modf = Ufunc(np.modf)
+multiply = Ufunc(np.multiply)
+negative = Ufunc(np.negative)
+nextafter = Ufunc(np.nextafter)
+not_equal = Ufunc(np.not_equal)
+positive = Ufunc(np.positive)
+power = Ufunc(np.power)
+rad2deg = Ufunc(np.rad2deg)
+radians = Ufunc(np.radians)
+reciprocal = Ufunc(np.reciprocal)
+remainder = Ufunc(np.remainder)
+right_shift = Ufunc(np.right_shift)
+rint = Ufunc(np.rint)
+sign = Ufunc(np.sign)
+signbit = Ufunc(np.signbit)
+sin = Ufunc(np.sin)
+sinh = Ufunc(np.sinh)
+spacing = Ufunc(np.spacing)
+sqrt = Ufunc(np.sqrt)
+square = Ufunc(np.square)
+subtract = Ufunc(np.subtract)
+tan = Ufunc(np.tan)
+tanh = Ufunc(np.tanh)
+true_divide = Ufunc(np.true_divide)
+trunc = Ufunc(np.trunc)

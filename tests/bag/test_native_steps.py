@@ -241,3 +241,8 @@ def test_globals_are_bound_when_it_is_computed(write, monkeypatch):
     monkeypatch.setitem(globals(), "abs", lambda n: "shadowed")
     assert large.map(lambda n: abs(n)).compute() == ["shadowed"]
     assert shoal.compute(large, optimize_graph=False) == ([5],)
+
+
+def test_numbers_in_a_column_of_text_are_written_as_python_writes_them(write):
+    frame = records(write, ['{"a": 1}', '{"a": null}']).to_dataframe(meta={"a": str})
+    assert frame.a.compute().fillna("none").tolist() == ["1", "none"]

@@ -305,3 +305,14 @@ def test_the_type_and_the_readers_of_a_result(client):
     client.replicate(future)
     assert (future.type, client.who_has([future])) == (float, {future.key: tuple(client.nthreads())})
     client.rebalance()
+
+
+def test_cancel_stops_what_only_it_needs_and_spares_other_clients(client):
+    gate = Event()
+    client.submit(list, client.map(time.sleep, [600, 601])).cancel()
+    with Client(client.cluster) as other:
+        theirs, ours = other.submit(held, gate, 1), client.submit(held, gate, 1)
+        other.scheduler_info()
+        ours.cancel()
+        gate.set()
+        assert (ours.status, theirs.result(20)) == ("cancelled", 1)

@@ -84,6 +84,8 @@ pub struct Columns {
     names: Vec<String>,
     /// Other keys than the names are left out.
     is_closed: bool,
+    /// A number in such a column would have to be written as Python writes it.
+    are_text: Vec<bool>,
     are_dicts: bool,
     builders: Vec<Builder>,
     /// For each column, how many records have `None` in it, and do not just lack it.
@@ -92,8 +94,10 @@ pub struct Columns {
 }
 
 impl Columns {
-    pub fn new(names: Option<Vec<String>>) -> Self {
-        Self { is_closed: names.is_some(), names: names.unwrap_or_default(), ..Self::default() }
+    pub fn new(wanted: Option<Vec<(String, bool)>>) -> Self {
+        let is_closed = wanted.is_some();
+        let (names, are_text) = wanted.into_iter().flatten().unzip();
+        Self { is_closed, names, are_text, ..Self::default() }
     }
 
     pub fn push<'a>(&mut self, record: Item<'a>, arena: &'a Bump) -> Option<()> {
@@ -124,7 +128,14 @@ impl Columns {
             }
             _ => return None,
         }
-        self.builders.resize_with(row.len(), || Builder::Blank(self.rows));
+        for position in self.builders.len()..row.len() {
+            let is_text = self.are_text.get(position) == Some(&true);
+            self.builders.push(if is_text {
+                Builder::Texts(LargeStringBuilder::new())
+            } else {
+                Builder::Blank(self.rows)
+            });
+        }
         self.nones.resize(row.len(), 0);
         for ((builder, nones), field) in self.builders.iter_mut().zip(&mut self.nones).zip(row) {
             let item = field.map_or(Some(Item::None), |item| item.opened(arena))?;

@@ -39,8 +39,9 @@ pub fn shuffle(
 
 /// Hands a list of bytes to the memory budget.
 pub(crate) fn keep(buckets: &Value, context: &dyn Context) -> Result<Value> {
+    let empty = Value::from(Pile::default());
     let keep = |bucket: &Value| match bucket.as_bytes()? {
-        [] => Ok(Pile::default().into()),
+        [] => Ok(empty.clone()),
         bytes => Ok(Pile::from(
             context.keep(Batch::new(vec![Column::plain(LargeBinaryArray::from_iter_values([bytes]))]))?,
         )

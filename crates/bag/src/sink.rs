@@ -38,8 +38,8 @@ pub enum Reduction<F> {
     /// For each key, a fold of its items, from the initial value or else from the first.
     #[allow(missing_docs)]
     FoldBy { key: F, fold: F, initial: Option<Constant> },
-    /// The columns of a dataframe: those with these names, or all.
-    Columns(Option<Vec<String>>),
+    /// The columns of a dataframe: all, or those with these names, each with whether it must be text.
+    Columns(Option<Vec<(String, bool)>>),
 }
 
 impl Reduction<Foreign> {

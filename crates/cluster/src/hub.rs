@@ -31,6 +31,9 @@ pub struct Hub {
     state: Mutex<State>,
     /// Wakes the supervising thread early.
     changed: Condvar,
+    spilled: Condvar,
+    /// How many values may be open files.
+    most_files: usize,
 }
 
 struct State {
@@ -39,6 +42,8 @@ struct State {
     links: HashMap<Peer, Link>,
     /// The values' files that are still in memory, oldest first.
     files: VecDeque<Weak<SharedFile>>,
+    /// How many more are on their way to disk.
+    spilling: usize,
     is_closed: bool,
 }
 
@@ -70,6 +75,7 @@ impl Hub {
             supervisor,
             links: HashMap::new(),
             files: VecDeque::new(),
+            spilling: 0,
             is_closed: false,
         };
         let hub = Arc::new(Self {
@@ -78,11 +84,13 @@ impl Hub {
             owner: std::process::id(),
             state: Mutex::new(state),
             changed: Condvar::new(),
+            spilled: Condvar::new(),
+            most_files,
         });
         let (accepting, supervising, spilling) = (hub.clone(), hub.clone(), hub.clone());
         spawn("accept", move || accepting.accept())?;
         spawn("supervise", move || supervising.supervise())?;
-        spawn("spill", move || spilling.spill(memory, most_files, &spill_folder))?;
+        spawn("spill", move || spilling.spill(memory, &spill_folder))?;
         Ok(hub)
     }
 
@@ -159,6 +167,11 @@ impl Hub {
                 }
             }
             state.flush();
+            // Peers wait while spilling catches up, or their values would use up this process's files.
+            while state.files.len() + state.spilling > 2 * self.most_files && !state.is_closed {
+                self.changed.notify_all();
+                self.spilled.wait_for(&mut state, TICK);
+            }
         }
     }
 
@@ -198,19 +211,21 @@ impl Hub {
         }
     }
 
-    fn spill(&self, memory: u64, most_files: usize, folder: &std::path::Path) {
+    fn spill(&self, memory: u64, folder: &std::path::Path) {
         let mut state = self.state.lock();
         while !state.is_closed {
             state.files.retain(|file| file.strong_count() > 0);
             let mut bytes: u64 = state.files.iter().filter_map(Weak::upgrade).map(|file| file.size).sum();
             let mut oldest = Vec::new();
-            while (bytes > memory || state.files.len() > most_files)
+            while (bytes > memory || state.files.len() > self.most_files)
                 && let Some(file) = state.files.pop_front()
             {
                 bytes = bytes.saturating_sub(file.upgrade().map_or(0, |file| file.size));
                 oldest.push(file);
             }
             let spill = || oldest.iter().filter_map(Weak::upgrade).try_for_each(|file| file.spill(folder));
+            state.spilling = oldest.len();
+            self.spilled.notify_all();
             if oldest.is_empty() {
                 self.changed.wait_for(&mut state, TICK);
             } else if let Err(error) = MutexGuard::unlocked(&mut state, spill) {

@@ -98,6 +98,6 @@ def concatenate(blocks: Sequence[Any], axis: int) -> Any:
     is_masked = any(isinstance(block, np.ma.MaskedArray) for block in blocks)
     if not is_masked:
         return np.concatenate(blocks, axis)
-    joined = np.ma.concatenate(blocks, axis)
+    joined = np.ma.concatenate(blocks, axis)  # type: ignore[no-untyped-call]
     joined.fill_value = getattr(blocks[0], "fill_value", None)
     return joined

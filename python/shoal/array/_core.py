@@ -86,7 +86,7 @@ def _itself(value: Any) -> Any:
 
 
 class Array(Lazy):
-    """An array that is computed on request. Make one with `from_array`, `from_zarr` or a function such as `ones`."""
+    """An array that is computed on request. Make one with a function such as `from_array` or `ones`."""
 
     __array_priority__ = 11
 
@@ -99,7 +99,7 @@ class Array(Lazy):
 
     @classmethod
     def _later(cls, make: Callable[[], Array], ndim: int, meta: Any = None) -> Array:
-        """An array of which something must be computed to know its chunks or its dtype. That waits until needed."""
+        """An array whose chunks or dtype take a computation, which waits until they are needed."""
         self = cls.__new__(cls)
         vars(self).update(_make=make, ndim=ndim, **({} if meta is None else {"_meta": meta_of(meta, ndim)}))
         return self
@@ -200,8 +200,8 @@ class Array(Lazy):
             room := executor_settings()["memory_limit"] or machine()[1]
         ):
             raise MemoryError(
-                f"the result takes {format_bytes(self.nbytes)}, and there is room for {format_bytes(room)}; write it "
-                "with to_zarr or store, reduce or slice it, or raise memory-limit if the machine has more"
+                f"the result takes {format_bytes(self.nbytes)}, and there is room for {format_bytes(room)}; "
+                "write it with to_zarr or store, reduce or slice it, or raise memory-limit"
             )
         return self._tensor.whole(), _scalar_if_alone
 

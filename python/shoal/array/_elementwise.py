@@ -18,11 +18,13 @@ from shoal.array._views import broadcast_chunks, spread
 from shoal.base import Lazy
 
 _UFUNCS: dict[Any, np.ufunc] = {
-    getattr(operator, name): getattr(np, own)
-    for name, own in {
-        "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "eq": "equal", "ne": "not_equal",
-    }.items()
-}  # fmt: skip
+    operator.add: np.add,
+    operator.sub: np.subtract,
+    operator.mul: np.multiply,
+    operator.truediv: np.divide,
+    operator.eq: np.equal,
+    operator.ne: np.not_equal,
+}
 # NumPy's operator takes these short cuts too.
 _POWERS = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal}
 
@@ -73,7 +75,7 @@ def native(name: str, operands: Sequence[Any], dtypes: Sequence[Any], result: An
 def _native_ufunc(function: Any, operands: Sequence[Any], meta: Any) -> Array | None:
     if function is operator.pow and type(operands[1]) in (int, float) and operands[1] in _POWERS:
         return native(_POWERS[operands[1]].__name__, operands[:1], [meta.dtype], meta.dtype)
-    ufunc = _UFUNCS.get(function, function) if getattr(function, "__hash__", None) else None
+    ufunc: Any = _UFUNCS.get(function, function) if getattr(function, "__hash__", None) else None
     if (
         not isinstance(ufunc, np.ufunc)
         or getattr(np, ufunc.__name__, None) is not ufunc

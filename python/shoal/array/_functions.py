@@ -20,7 +20,7 @@ from shoal.array._sources import asanyarray, from_tasks
 from shoal.delayed import Delayed, name_of
 
 Reach = tuple[int | None, Sequence[tuple[int, int]]]
-"""Along one axis of an operand: the result's axis that it follows, and a range for each block there, or None and one range."""
+"""Along an operand's axis: the result's axis that it follows and a range for each block, or None and one."""
 
 
 def own_blocks(x: Array) -> list[Reach]:
@@ -51,8 +51,8 @@ def mapped(
 ) -> Array:
     """An array whose blocks are `function(the block's index, a NumPy array of each operand's region)`.
 
-    Only blocks that are read are computed, each once. A length may be NaN. Without `meta`, the first block with
-    values is computed when the dtype is first needed, and kept.
+    Only blocks that are read are computed, each once. A length may be NaN. Without `meta`, the first block
+    with values is computed when the dtype is first needed, and kept.
     """
     kept, operands = kept or {}, [(x.copy(), reaches) for x, reaches in operands]
 
@@ -123,7 +123,7 @@ def declared(meta: Any, dtype: Any) -> Any:
 
 
 def unify_chunks(*args: Any) -> tuple[dict[Hashable, tuple[int, ...]], list[Any]]:
-    """For arrays that are each followed by their axes' labels: each label's chunks, and the arrays in those."""
+    """For arrays, each followed by its axes' labels: each label's chunks, and the arrays in those."""
     pairs = [
         (x if labels is None else asanyarray(x), labels)
         for x, labels in zip(args[::2], args[1::2], strict=True)
@@ -160,7 +160,7 @@ def _by_blocks(pairs: Sequence[tuple[Array, Sequence[Hashable]]]) -> dict[Hashab
             known = chunks.setdefault(label, lengths)
             if len(known) != len(lengths) and 1 not in (len(known), len(lengths)):
                 raise ValueError(
-                    f"arrays with {len(known)} and {len(lengths)} blocks along an axis do not go together; rechunk them alike"
+                    f"arrays have {len(known)} and {len(lengths)} blocks along one axis; rechunk them alike"
                 )
             chunks[label] = lengths if len(lengths) > len(known) or known == (1,) else known
     return chunks
@@ -214,11 +214,12 @@ def blockwise(
     meta: Any = None,
     **kwargs: Any,
 ) -> Array:
-    """Call `func` on the blocks whose labels match. Each array is followed by its axes' labels, and any other argument by None.
+    """Call `func` on the blocks whose labels match.
 
+    Each array is followed by its axes' labels, and any other argument by None.
     Along a label that `out_ind` lacks, `func` gets a list of the blocks, or with `concatenate` one array.
-    `new_axes` gives the length of each label that only the result has. `adjust_chunks` gives, for a label whose
-    blocks change their length, the new one, all the new ones, or a function of the old one.
+    `new_axes` gives the length of each label that only the result has. `adjust_chunks` gives, for a label
+    whose blocks change their length, the new one, all the new ones, or a function of the old one.
     """
     out, labels = list(out_ind), args[1::2]
     values = (
@@ -270,7 +271,7 @@ class _MapBlocks:
         except (TypeError, ValueError):
             wanted = set()
         self.wants_id = "block_id" in wanted
-        # For each array and for the result: where its blocks start, and the result's axis that each of its own follows.
+        # For each array and the result: where its blocks start, and the result's axis that each axis follows.
         self.grids = {
             place: (list(map(bounds, chunks)), axes)
             for place, (chunks, axes) in descriptions.items()
@@ -353,5 +354,6 @@ def map_blocks(
         at: (x.chunks, [reach[0] for reach in own]) for at, (x, own) in zip(places, operands, strict=True)
     }
     meta = declared(meta, dtype)
-    function = _MapBlocks(call, grids | {None: (out_chunks, range(len(out)))}, getattr(meta, "dtype", None))
+    grids[None] = out_chunks, range(len(out))
+    function = _MapBlocks(call, grids, getattr(meta, "dtype", None))
     return mapped(name or token or name_of(func), function, operands + call.lazy_operand(), out_chunks, meta)

@@ -1,4 +1,7 @@
-"""NumPy's reductions. Native ones work on 64-bit values and choose their own tree, so `split_every` shapes only the others'."""
+"""NumPy's reductions.
+
+Native ones work on 64-bit values and choose their own tree, so `split_every` shapes only the others'.
+"""
 
 from __future__ import annotations
 
@@ -62,8 +65,13 @@ def _has_nan(x: Array) -> bool:
     return x.dtype.kind in "fcO"
 
 
+def _is_nan(x: Array) -> Array:
+    """Objects can be NaN too, which `isnan` refuses."""
+    return elemwise(np.not_equal, x, x)
+
+
 def _replacing_nan(x: Array, value: Any) -> Array:
-    return choose(x != x, value, x) if _has_nan(x) else x  # noqa: PLR0124
+    return choose(_is_nan(x), value, x) if _has_nan(x) else x
 
 
 def _accumulation(name: str, neutral: int | None = None) -> Callable[..., Array]:
@@ -121,12 +129,12 @@ def _count(x: Array, axes: tuple[int, ...], skips_nan: bool) -> Any:
     if isinstance(x._meta, np.ma.MaskedArray):
         is_present = ~elemwise(np.ma.getmaskarray, x)
         return sum(
-            is_present & elemwise(np.ma.filled, x == x, False) if skips_nan else is_present,
+            is_present & elemwise(np.ma.filled, ~_is_nan(x), False) if skips_nan else is_present,
             axes,
             keepdims=True,
-        )  # noqa: PLR0124
+        )
     if skips_nan and _has_nan(x):
-        return sum(x == x, axes, keepdims=True)  # noqa: PLR0124
+        return sum(~_is_nan(x), axes, keepdims=True)
     return math.prod(x.shape[axis] for axis in axes)
 
 
@@ -176,8 +184,8 @@ def _spread(name: str) -> Callable[..., Array]:
         else:
             deviations = abs(x - _mean(x, axes, _meta(np.mean, x).dtype, skips_nan, split_every)) ** 2
             squares = sum(
-                choose(x != x, 0, deviations) if skips_nan else deviations, axes, None, True, split_every
-            )  # noqa: PLR0124
+                choose(_is_nan(x), 0, deviations) if skips_nan else deviations, axes, None, True, split_every
+            )
         freedom = _count(x, axes, skips_nan) - (ddof if correction is None else correction)
         variance = squares / (
             choose(freedom > 0, freedom, np.nan) if skips_nan and _has_nan(x) else np.maximum(freedom, 0)
@@ -219,7 +227,7 @@ def _position(name: str) -> Callable[..., Array]:
             )
             result = result.reshape((1,) * x.ndim) if axis is None else result
         if skips_nan:
-            result = elemwise(_unless_all_nan, result, all(x != x, axes, True))  # noqa: PLR0124
+            result = elemwise(_unless_all_nan, result, all(_is_nan(x), axes, True))
         return _finish(result, axes, keepdims, out)
 
     return _named(reduce, name)

@@ -17,7 +17,7 @@ from shoal.array._views import concatenate, expand_dims, squeeze, stack
 
 
 def reshape(x: Any, shape: Any, merge_chunks: bool = True, limit: Any = None, *, order: str = "C") -> Array:
-    """The same values, in C order, in another shape. Blocks hold whole rows, unless those pass `limit` bytes."""
+    """The same values in another shape. Blocks hold whole rows, unless those pass `limit` bytes."""
     x = asanyarray(x)
     # NumPy works out a length of -1, and objects to a shape of another size.
     shape = np.broadcast_to(False, x.shape).reshape(shape).shape
@@ -42,7 +42,7 @@ def reshape(x: Any, shape: Any, merge_chunks: bool = True, limit: Any = None, *,
 
 
 def _groups(old: tuple[int, ...], new: list[int]) -> Iterator[tuple[int, int, list[int]]]:
-    """The shortest runs of axes that hold the same values: the first old axis, their number, and the new lengths."""
+    """The shortest runs of axes with the same values: the first old one, how many, and the new lengths."""
     axis = 0
     while new:
         merged = split = 1

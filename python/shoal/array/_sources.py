@@ -166,7 +166,7 @@ def from_tasks(name: str, tasks: Sequence[Any], chunks: Sequence[Sequence[float]
     """
     meta, numblocks = meta_of(meta), tuple(map(len, chunks))
     is_known = not any(math.isnan(length) for lengths in chunks for length in lengths)
-    shapes = itertools.product(*chunks) if is_known else itertools.repeat(None)
+    shapes: Any = itertools.product(*chunks) if is_known else itertools.repeat(None)
     checked = [
         Delayed(
             partial(conformed, meta=meta, shape=shape, what=f"block {index} of {name}"),

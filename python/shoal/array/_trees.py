@@ -109,10 +109,10 @@ def reduction(
     meta: Any = None,
     weights: Any = None,
 ) -> Array:
-    """Call `chunk` on each block, `combine` on `split_every` results at a time, and `aggregate` on the last few.
+    """Call `chunk` on each block, `combine` on `split_every` results at a time, and `aggregate` on the last.
 
-    All three take `axis` and `keepdims`, and `dtype` if they have such a parameter. The last two get one array,
-    or without `concatenate` nested lists. With `weights`, `chunk` gets a block of those too.
+    All three take `axis` and `keepdims`, and `dtype` if they have such a parameter. The last two get one
+    array, or without `concatenate` nested lists. With `weights`, `chunk` gets a block of those too.
     """
     if dtype is None and meta is None:
         raise ValueError("reduction needs the result's dtype")

@@ -184,7 +184,7 @@ def rechunk(
 ) -> Array:
     """The same values in other chunks. An axis that is left out, or is None, keeps its own.
 
-    `balance` evens the lengths out. There is only one way to move the data, so `threshold` and `method` are refused.
+    `balance` evens the lengths out. There is one way to move data, so `threshold` and `method` are refused.
     """
     if threshold is not None or method is not None:
         raise NotImplementedError("rechunk plans its own moves, so threshold and method are not supported")

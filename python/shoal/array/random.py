@@ -264,7 +264,8 @@ class RandomState(Generator):
         return self.integers(low, high, size, dtype, chunks=chunks)
 
     def random_integers(self, low: Any, high: Any = None, size: Any = None, chunks: Any = "auto") -> Array:
-        return self.integers(*((1, low) if high is None else (low, high)), size, endpoint=True, chunks=chunks)
+        low, high = (1, low) if high is None else (low, high)
+        return self.integers(low, high, size, endpoint=True, chunks=chunks)
 
 
 _state = RandomState()

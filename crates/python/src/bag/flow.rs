@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyBytes, PyList, PyTuple};
 use shoal::bag::{self, Entry, Kind, Program, Sink, State};
 use shoal::core::{self, Context, Error, Foreign, Place, Value};
 
@@ -166,8 +166,14 @@ impl bag::Flow for Flow<'_> {
             if !self.deals {
                 return Ok(to_value(result));
             }
+            let empty = Value::Bytes(Default::default());
             let bytes = |bucket: PyResult<Bound<'_, PyAny>>| {
-                Ok(Value::Bytes(bucket?.extract::<&[u8]>().map_err(PyErr::from)?.into()))
+                let bytes = bucket?.cast_into::<PyBytes>().map_err(PyErr::from)?;
+                Ok(if bytes.as_bytes().is_empty() {
+                    empty.clone()
+                } else {
+                    Value::Bytes(bytes.as_bytes().into())
+                })
             };
             result.try_iter()?.map(bytes).collect::<Result<_>>().map(Value::List)
         })

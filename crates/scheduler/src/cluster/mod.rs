@@ -104,14 +104,7 @@ impl<P: Payload> Cluster<P> {
                 self.loose.push(key);
             }
             Event::Unpin(key) => self.let_go(&[key]),
-            Event::Cancel(key) => {
-                self.entries
-                    .get_mut(&key)
-                    .into_iter()
-                    .for_each(|entry| entry.holders.retain(|holder| holder.0 != peer));
-                self.finish(key, Outcome::Cancelled, Vec::new());
-                self.loose.push(key);
-            }
+            Event::Cancel(key) => self.cancel(peer, key),
             Event::Detach(key) => {
                 self.entries.get_mut(&key).into_iter().for_each(|entry| entry.is_detached = true)
             }
@@ -194,7 +187,7 @@ impl<P: Payload> Cluster<P> {
     /// Frees what is no longer needed, starts what can start, and gives the commands so far.
     pub fn commands(&mut self) -> Vec<(Peer, Command<P>)> {
         loop {
-            self.collect();
+            self.collect(false);
             self.dispatch();
             if self.loose.is_empty() {
                 return std::mem::take(&mut self.commands);
@@ -239,7 +232,7 @@ impl<P: Payload> Cluster<P> {
 
     fn submit(&mut self, peer: Peer, key: Key, spec: Spec<P>) {
         // A result that was let go just before must not answer for the new task.
-        self.collect();
+        self.collect(false);
         let ended = |input: &Key| match self.entries.get(input).map(|entry| &entry.state) {
             None => Some(Outcome::Cancelled),
             Some(State::Done(outcome)) if !matches!(outcome, Outcome::Value(_)) => Some(outcome.clone()),
@@ -350,17 +343,31 @@ impl<P: Payload> Cluster<P> {
         self.loose.extend(keys);
     }
 
-    /// Drops the entries that nothing refers to. A task that a worker has is left to finish.
-    fn collect(&mut self) {
+    /// Ends a task, those that wait for it and those that only it needs, unless another peer holds it too.
+    fn cancel(&mut self, peer: Peer, key: Key) {
+        self.collect(false);
+        let Some(entry) = self.entries.get_mut(&key) else { return };
+        entry.holders.retain(|holder| holder.0 != peer);
+        if entry.holders.is_empty() {
+            self.finish(key, Outcome::Cancelled, Vec::new());
+            self.loose.push(key);
+            self.collect(true);
+        }
+    }
+
+    /// Drops the entries that nothing refers to. A task that a worker has is left to finish, unless it `stops`.
+    fn collect(&mut self, stops: bool) {
         while let Some(key) = self.loose.pop() {
-            let is_garbage =
-                |entry: &Entry<P>| entry.is_unwanted() && !matches!(entry.state, State::Assigned(..));
-            if self.entries.get(&key).is_some_and(is_garbage)
-                && let Some(entry) = self.entries.remove(&key)
-            {
-                self.commands.extend(entry.kept_by.into_iter().map(|worker| (worker, Command::Forget(key))));
-                self.let_go(&entry.contains);
-                entry.spec.iter().for_each(|spec| self.let_go(&spec.inputs));
+            match self.entries.get(&key).filter(|entry| entry.is_unwanted()).map(|entry| &entry.state) {
+                Some(State::Assigned(..)) if stops => self.finish(key, Outcome::Cancelled, Vec::new()),
+                None | Some(State::Assigned(..)) => {}
+                Some(_) => {
+                    let Some(entry) = self.entries.remove(&key) else { continue };
+                    self.commands
+                        .extend(entry.kept_by.into_iter().map(|worker| (worker, Command::Forget(key))));
+                    self.let_go(&entry.contains);
+                    entry.spec.iter().for_each(|spec| self.let_go(&spec.inputs));
+                }
             }
         }
     }

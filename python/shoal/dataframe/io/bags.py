@@ -123,7 +123,9 @@ def from_bag(bag: Partitions, meta: Any, columns: Any) -> Any:
         len(set(columns)) == len(columns) and all(type(name) is str for name in columns)
     )
     has_plain_dtypes = meta is None or all(map(_suits_native_columns, meta.dtypes))
-    native = ("columns", columns) if has_plain_names and has_plain_dtypes else None
+    are_text = itertools.repeat(False) if meta is None else [dtype.kind == "O" for dtype in meta.dtypes]
+    wanted = None if columns is None else list(zip(columns, are_text, strict=False))
+    native = ("columns", wanted) if has_plain_names and has_plain_dtypes else None
     partitions = bag._drain(
         Sink("to_dataframe", partial(_Rows, columns, meta), join=_joined, reduction=native)
     )

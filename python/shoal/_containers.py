@@ -64,6 +64,10 @@ def parts(container: Any) -> Parts | None:
 
         names = [field.name for field in dataclasses.fields(container) if hasattr(container, field.name)]
         return _Rebuild(_dataclass, container, names), [getattr(container, name) for name in names]
+    elif hasattr(kind, "chunksizes") and "xarray" in sys.modules and "shoal.array" in sys.modules:
+        from shoal._xarray_parts import xarray_parts
+
+        return xarray_parts(container)
     return None
 
 

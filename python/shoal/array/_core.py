@@ -34,7 +34,14 @@ _NUMPY_MODULES = {
     "numpy.fft": "fft",
     "numpy.lib.stride_tricks": "lib.stride_tricks",
 }
-_NUMPY_ALIASES = {"amin": "min", "amax": "max", "concat": "concatenate", "permute_dims": "transpose"}
+_NUMPY_ALIASES = {
+    "cholesky": "_numpy_cholesky",
+    "svd": "_numpy_svd",
+    "amin": "min",
+    "amax": "max",
+    "concat": "concatenate",
+    "permute_dims": "transpose",
+}
 
 
 def _public(name: str) -> Any:

@@ -12,6 +12,7 @@ from bench.workload import SHOAL
 WORKERS = 2
 SHAPE = {"n_workers": WORKERS, "threads_per_worker": 1}
 WARM_UP_ROUNDS = 100
+DASK_ON_LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,10 @@ def require_loopback_only() -> None:
 
 @contextmanager
 def _start_dask(distributed: Any) -> Iterator[Any]:
-    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
-    with distributed.LocalCluster(**SHAPE, **options) as cluster, distributed.Client(cluster) as client:
+    with (
+        distributed.LocalCluster(**SHAPE, **DASK_ON_LOOPBACK) as cluster,
+        distributed.Client(cluster) as client,
+    ):
         yield client
 
 

@@ -17,6 +17,9 @@ from bench import REPOSITORY
 MINIMUM_ROWS = 1_000
 READINGS_PER_HOUR = 3_600
 RESULTS_PER_BLOCK = 10_000
+MONTHS = 12
+# The globe in quarters of a degree.
+GRID = (720, 1440)
 
 
 @dataclass(frozen=True)
@@ -169,6 +172,12 @@ def _write_prose(file: BinaryIO, rows: int) -> None:
     write_prose(file, rows)
 
 
+def _write_temperatures(folder: Path, years: int) -> None:
+    from bench.array_generators import write_temperatures
+
+    write_temperatures(folder, years)
+
+
 def _write_tpch(folder: Path, scale_factor: float) -> None:
     # Looked for beside this Python, whose environment need not be on the PATH.
     generator = Path(sysconfig.get_path("scripts"), "tpchgen-cli")
@@ -189,4 +198,6 @@ RESULTS_10GB = Dataset("results-repeated", 46_000_000, _write_repeated_results, 
 PROSE = Dataset("prose", 2_000_000, _write_prose, ".txt")
 # 5 GiB in memory, at 64 bytes a row.
 LEDGER = Tables("ledger", 5 * 2**30 // 64, _write_ledger)
+# 1 GB in memory, at 50 MB a year.
+TEMPERATURES = Folder("temperatures", 20, _write_temperatures)
 TPCH = tuple(Tables("tpch", scale_factor, _write_tpch, minimum=0.01) for scale_factor in (1, 5))

@@ -2,7 +2,9 @@
 
 import importlib
 import os
+import random
 import time
+from typing import Any
 
 
 def increment(number: int) -> int:
@@ -40,3 +42,9 @@ def scramble(number: int) -> int:
     for _ in range(10_000):
         number = (number * 48_271 + 11) % 2_147_483_647
     return number
+
+
+def sleep_and_increment(block: Any) -> Any:
+    """Wait for a twentieth of a second on average."""
+    time.sleep(random.random() / 10)
+    return block + 1

@@ -4,6 +4,7 @@ Each measured process imports all of these modules, so they import no third-part
 """
 
 from bench.workloads import (
+    arrays,
     bags,
     cluster,
     csv,
@@ -41,6 +42,7 @@ AREAS = (
     delayed,
     cluster,
     bags,
+    arrays,
     startup,
 )
 

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from shoal._engine import Write, finish_write, publish, staged_path
 from shoal._files import StorageOptions, locate
 from shoal.delayed import Delayed, Details
 
-__all__ = ["begin_parts", "checked_names", "commit_writes", "publish", "staged_path", "write_part"]
+__all__ = [
+    "begin_parts",
+    "checked_names",
+    "commit_writes",
+    "publish",
+    "staged_path",
+    "write_bytes",
+    "write_part",
+]
 
 Review = Callable[[bytes, list[str]], None]
 
@@ -50,6 +59,10 @@ def write_part(commit: bytes, name: str, write: Callable[[str], object]) -> list
     """Inside a task, have `write` fill a local path, and hand that file to the commit."""
     write(staged_path(commit, name))
     return publish(commit, name)
+
+
+def write_bytes(commit: bytes, name: str, content: bytes) -> list[str]:
+    return write_part(commit, name, lambda path: Path(path).write_bytes(content))
 
 
 def _finish(commit: bytes, review: Review | None, written: list[Any]) -> list[str]:

@@ -1,7 +1,7 @@
 //! Python's buffers as slices.
 //!
-//! Invariant: the bytes are only copied or hashed. If the user's other thread changes an array meanwhile, the
-//! copy is of some mix of its states, as it would be with NumPy's own copy.
+//! Invariant: the bytes are only copied or hashed, unless the array is the engine's own. If the user's other
+//! thread changes an array meanwhile, the copy is of some mix of its states, as it would be with NumPy's own copy.
 #![allow(unsafe_code)]
 
 use pyo3::buffer::PyBuffer;

@@ -69,6 +69,11 @@ impl Location {
         Self(self.0.child(name))
     }
 
+    /// The file with exactly this name, if there is one.
+    fn file(&self, py: Python<'_>) -> Result<Option<File>> {
+        Ok(py.detach(|| self.0.file())?.map(File))
+    }
+
     #[staticmethod]
     fn decode(encoded: &[u8]) -> Result<Self> {
         Ok(Self(wire::decode(encoded, Vec::new())?))
@@ -111,6 +116,14 @@ impl File {
     #[getter]
     fn is_remote(&self) -> bool {
         self.0.is_remote()
+    }
+
+    fn check_current(&self, py: Python<'_>) -> Result<()> {
+        Ok(py.detach(|| self.0.check_current())?)
+    }
+
+    fn check_committed(&self, py: Python<'_>) -> Result<()> {
+        Ok(py.detach(|| self.0.check_committed())?)
     }
 
     fn open(&self) -> Result<Opened> {

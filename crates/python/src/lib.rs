@@ -18,6 +18,7 @@ mod remote;
 mod shutdown;
 mod task;
 mod write;
+mod zarr;
 
 use pyo3::prelude::*;
 
@@ -51,6 +52,8 @@ mod _engine {
     use crate::task::Task;
     #[pymodule_export]
     use crate::write::{Write, finish_write, publish, staged_files, staged_path};
+    #[pymodule_export]
+    use crate::zarr::ZarrChunks;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -44,19 +44,23 @@ pub struct Write {
 #[pymethods]
 impl Write {
     #[new]
-    #[pyo3(signature = (target, parts, mode, names=None))]
+    #[pyo3(signature = (target, parts, mode, names=None, descriptions=Vec::new(), is_grid=false))]
     fn new(
         py: Python<'_>,
         target: &Location,
         parts: Option<(String, Vec<String>, bool)>,
         mode: &str,
         names: Option<Vec<PathBuf>>,
+        descriptions: Vec<String>,
+        is_grid: bool,
     ) -> Result<Self> {
         let parts = parts.map(|(prefix, suffixes, is_numbered)| PartNames {
             prefix,
             suffixes,
             is_numbered,
             is_recursive: !is_numbered,
+            descriptions,
+            is_grid,
         });
         let mode = match mode {
             "overwrite" => Mode::Overwrite,

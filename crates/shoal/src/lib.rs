@@ -16,6 +16,7 @@ pub use shoal_frame as frame;
 use shoal_frame::{CsvOptions, Frame, ParquetDataset, Split};
 pub use shoal_runtime as runtime;
 pub use shoal_storage as storage;
+pub use shoal_zarr as zarr;
 
 /// Each retry follows a survey that removes one kind of guess from one source, so a plan that fails
 /// more often than this, for each of them, is at fault.

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use shoal_core::parallel::map_on_threads;
 use shoal_core::{Error, Result};
 
+use crate::commit::refuse_if_marked;
 use crate::find::unwanted_folder;
 use crate::remote::{Address, Entry, Object, Stream};
 
@@ -102,6 +103,34 @@ impl FileRef {
         if self.is_remote() { Ok(()) } else { self.compare(self.path.metadata()) }
     }
 
+    /// As [`FileRef::check_unchanged`], but an object is looked up again.
+    pub fn check_current(&self) -> Result<()> {
+        let Some(object) = &self.object else { return self.check_unchanged() };
+        let is_same = |now: Entry| (now.size, &now.version) == (self.size, &object.entry.version);
+        if object.address.head()?.is_some_and(is_same) {
+            Ok(())
+        } else {
+            Err(Error::at(&self.path)(changed()))
+        }
+    }
+
+    /// Fails if it is an object that a write of its whole folder has not finished replacing.
+    pub fn check_committed(&self) -> Result<()> {
+        self.object
+            .as_ref()
+            .map_or(Ok(()), |object| refuse_if_marked(&object.address.parent(), &object.entry))
+    }
+
+    /// Reads one range, which must be inside the file.
+    pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        if let Some(object) = &self.object {
+            return object.read(range);
+        }
+        let mut bytes = Vec::with_capacity(range.end.min(self.size).saturating_sub(range.start) as usize);
+        self.open(range)?.read_to_end(&mut bytes).map_err(Error::at(&self.path))?;
+        Ok(bytes.into())
+    }
+
     /// Reads several ranges at once. Each is within one of the results, which say where they start.
     pub fn fetch(&self, mut ranges: Vec<Range<u64>>) -> Result<Vec<(u64, Bytes)>> {
         ranges.sort_by_key(|range| range.start);
@@ -112,12 +141,7 @@ impl FileRef {
             joins
         });
         map_on_threads(ranges, self.requests_at_once().unwrap_or(1), |Range { start, end }| {
-            if let Some(object) = &self.object {
-                return Ok((start, object.read(start..end.min(self.size))?));
-            }
-            let mut bytes = Vec::new();
-            self.open(start..end)?.read_to_end(&mut bytes).map_err(Error::at(&self.path))?;
-            Ok((start, bytes.into()))
+            Ok((start, self.read(start..end.min(self.size))?))
         })
     }
 

@@ -46,6 +46,22 @@ impl Location {
         }
     }
 
+    /// How many files here to read or write at a time in one task.
+    pub fn requests_at_once(&self) -> usize {
+        if let Self::Remote(address) = self { address.width() } else { 1 }
+    }
+
+    /// The file with exactly this name, if there is one.
+    pub fn file(&self) -> Result<Option<FileRef>> {
+        match self {
+            Self::Disk(path) => match FileRef::new(path) {
+                Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::NotFound => Ok(None),
+                found => found.map(Some),
+            },
+            Self::Remote(address) => Ok(address.head()?.map(|entry| FileRef::in_store(address, entry))),
+        }
+    }
+
     /// The path, or the URL without its secrets.
     pub fn shown(&self) -> PathBuf {
         match self {

@@ -24,6 +24,7 @@ from shoal.dataframe.io.csv_writer import to_csv
 from shoal.dataframe.io.fwf import read_fwf
 from shoal.dataframe.io.hdf import read_hdf, to_hdf
 from shoal.dataframe.io.json import read_json, to_json
+from shoal.dataframe.io.lazy_arrays import from_dask_array
 from shoal.dataframe.io.memory import from_delayed, from_dict, from_map, from_pandas
 from shoal.dataframe.io.numpy_arrays import from_array
 from shoal.dataframe.io.orc import read_orc, to_orc
@@ -46,6 +47,7 @@ __all__ = [
     "demo",
     "from_array",
     "from_arrow",
+    "from_dask_array",
     "from_delayed",
     "from_dict",
     "from_map",

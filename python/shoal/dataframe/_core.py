@@ -175,6 +175,28 @@ class Collection(Lazy):
 
         return to_bag(self, index, format)
 
+    def to_dask_array(self, lengths: Any = None, meta: Any = None, optimize: bool = True) -> Any:
+        """A lazy array of what `to_numpy` gives, with a block for each partition.
+
+        The partitions' `lengths` are counted when they are first needed, or now if this is True, unless they
+        are given. `meta` is an array of the wanted dtype.
+        """
+        from shoal.dataframe.io.lazy_arrays import to_dask_array
+
+        refuse(optimize=(optimize, True))
+        return to_dask_array(self, lengths, meta)
+
+    @property
+    def values(self) -> Any:
+        """As `to_dask_array()`."""
+        return self.to_dask_array()
+
+    def to_records(self, index: bool = False, lengths: Any = None) -> Any:
+        """A lazy structured array with a field for each column, and with `index` for the labels too."""
+        from shoal.dataframe.io.lazy_arrays import to_records
+
+        return to_records(self, index, lengths)
+
     def explain(self) -> None:
         """Print the optimised plan, each step above its inputs. `[pandas]` marks a delegated step."""
         print(self._frame.explain(), end="")

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use shoal_core::{Error, Result};
 
 use self::remote::Upload;
-pub(crate) use self::remote::refuse_unfinished;
+pub(crate) use self::remote::{refuse_if_marked, refuse_unfinished};
 use crate::{FileRef, Location};
 
 const STAGING_PREFIX: &str = ".shoal-staging-";
@@ -46,10 +46,21 @@ pub struct PartNames {
     pub is_numbered: bool,
     /// A reader looks for them in every folder below, too.
     pub is_recursive: bool,
+    /// Files with these names are parts as well. They describe the rest.
+    pub descriptions: Vec<String>,
+    /// Each is named by several numbers, with dots or slashes between them, after the prefix or without it.
+    pub is_grid: bool,
 }
 
 impl PartNames {
     fn matches(&self, path: &Path) -> bool {
+        if self.descriptions.iter().any(|name| path == Path::new(name)) {
+            return true;
+        } else if self.is_grid {
+            let path = path.to_string_lossy();
+            let numbers = path.strip_prefix(&self.prefix).unwrap_or(&path);
+            return numbers.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'/'));
+        }
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let rest = name
             .strip_prefix(&self.prefix)
@@ -108,7 +119,8 @@ impl Contents {
                 let (path, name) = (inner.join(&name), name.to_string_lossy());
                 match is_folder {
                     _ if name.starts_with(STAGING_PREFIX) => {}
-                    true if name.contains('=') => unread.push(path),
+                    true if names.is_grid && names.matches(&path) => unread.push(path),
+                    true if !names.is_grid && name.contains('=') => unread.push(path),
                     true if names.is_recursive && !name.starts_with(['.', '_']) => {
                         contents.others.push(path.clone());
                         unread.push(path);
@@ -276,13 +288,18 @@ impl Commit {
         }
         // A summary of the old parts would hide the new ones from some readers.
         let summaries = old.companions.iter().filter(|name| name.as_os_str() == "_metadata");
+        // There are such parts if they came after this write began.
+        let new = names.iter().collect::<HashSet<_>>();
+        let stale = old.parts.iter().filter(|name| self.mode == Mode::Overwrite && !new.contains(name));
         let moves = names.iter().try_for_each(|name| {
             let destination = self.target.join(name);
             fs::create_dir_all(destination.parent().unwrap_or(&self.target))?;
             fs::rename(self.staging.join(name), destination)
         });
         moves
-            .and_then(|()| summaries.into_iter().try_for_each(|name| fs::remove_file(self.target.join(name))))
+            .and_then(|()| {
+                summaries.chain(stale).try_for_each(|name| fs::remove_file(self.target.join(name)))
+            })
             .map_err(Error::at(&self.target))
     }
 

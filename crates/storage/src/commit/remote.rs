@@ -37,8 +37,7 @@ impl Upload {
             return Err(Error::at(&target.shown())(wrong_kind(parts.is_some())));
         }
         let folder = if parts.is_some() { target.clone() } else { target.parent() };
-        let dataset = Token::of(&parts.filter(|parts| parts.is_numbered))?;
-        let marker = folder.join(format!("{STAGING_PREFIX}{dataset}{MARKER_SUFFIX}"));
+        let marker = marker_in(&folder, parts.filter(|parts| parts.is_numbered))?;
         Ok(Self { target, staging: folder.join(unique_name), marker })
     }
 
@@ -138,6 +137,18 @@ impl Upload {
     fn delete(&self, keys: &[String]) -> Result<()> {
         self.target.ask(|backend, _| backend.delete(keys))
     }
+}
+
+/// Numbered datasets can share a folder, so each has its own.
+fn marker_in(folder: &Address, numbered: Option<&PartNames>) -> Result<Address> {
+    Ok(folder.join(format!("{STAGING_PREFIX}{}{MARKER_SUFFIX}", Token::of(&numbered)?)))
+}
+
+/// As [`refuse_unfinished`] without a listing, for a file of a dataset that has its folder to itself.
+pub fn refuse_if_marked(folder: &Address, file: &Entry) -> Result<()> {
+    // Who may not list a folder is refused, and not told that the marker is missing.
+    let marker = marker_in(folder, None)?.head().ok().flatten();
+    refuse_unfinished(folder, std::slice::from_ref(file), Vec::from_iter(marker))
 }
 
 /// Makes one object of others. It appears whole or not at all.

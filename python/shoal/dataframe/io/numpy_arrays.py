@@ -21,10 +21,15 @@ def from_array(arr: Any, chunksize: int = 50_000, columns: Any = None, meta: Any
     refuse(meta=(meta is not None, False))
     if isinstance(arr, Lazy):
         raise TypeError(f"expected an array in memory, not a {type(arr).__name__}; compute it first")
-    values, is_list = np.asanyarray(arr), pd.api.types.is_list_like(columns)
+    return from_pandas(labelled(np.asanyarray(arr), columns), chunksize=chunksize)
+
+
+def labelled(values: Any, columns: Any) -> Any:
+    """The pandas object that an array becomes."""
+    is_list = pd.api.types.is_list_like(columns)
     if values.ndim not in (1, 2):
         raise ValueError(f"the array must have one or two dimensions, not {values.ndim}")
     if values.ndim == 1 and not values.dtype.names and not is_list:
-        return from_pandas(pd.Series(values, name=columns), chunksize=chunksize)
+        return pd.Series(values, name=columns)
     labels = columns if is_list or columns is None else [columns]
-    return from_pandas(pd.DataFrame(values, columns=labels), chunksize=chunksize)
+    return pd.DataFrame(values, columns=labels)

@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: build demo test lint bench fuzz format
+.PHONY: build demo test lint bench conformance fuzz format
 
 build: .venv/build.stamp
 	$(BIN)/maturin develop --release --locked --quiet
@@ -28,6 +28,10 @@ lint: .venv/test.stamp
 bench: build .venv/bench.stamp
 	cargo build --release --locked --workspace --example tutorial --quiet
 	scripts/loopback-only $(BIN)/python -m bench $(FILTER) $(OPTIONS)
+
+# make conformance FILTER="bag dataframe/tests/test_rolling.py" OPTIONS="--failures"
+conformance: build .venv/conformance.stamp
+	$(BIN)/python -m conformance $(FILTER) $(OPTIONS)
 
 # Needs `cargo install cargo-fuzz`. Without a sanitizer it runs on stable Rust.
 fuzz:

@@ -1,5 +1,7 @@
 """Dask's API on a Rust engine."""
 
+import os as _os
+
 from shoal import config, utils
 from shoal._engine import VERSION as __version__
 from shoal.base import compute, is_dask_collection, persist
@@ -11,11 +13,24 @@ __all__ = [
     "compute",
     "config",
     "delayed",
+    "install",
     "is_dask_collection",
     "persist",
     "tokenize",
     "utils",
 ]
+
+
+def install() -> None:
+    """Make `dask` and `distributed` mean Shoal from now on, here and in worker processes."""
+    from shoal import _redirect
+
+    _redirect.install()
+
+
+def load_ipython_extension(ipython: object) -> None:
+    """What `%load_ext shoal` calls."""
+    install()
 
 
 def __getattr__(name: str) -> object:
@@ -25,3 +40,7 @@ def __getattr__(name: str) -> object:
 
         return importlib.import_module(f"shoal.{name}")
     raise AttributeError(f"module 'shoal' has no attribute {name!r}")
+
+
+if "_SHOAL_AS_DASK" in _os.environ:
+    install()

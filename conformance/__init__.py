@@ -1,0 +1,1 @@
+"""Dask's own tests, run against Shoal."""

@@ -46,7 +46,11 @@ class StandIn(type):
     def __bool__(cls) -> bool:
         return False if is_importing() else cls._fail()
 
-    __enter__ = __exit__ = __getitem__ = __instancecheck__ = __len__ = _fail
+    def __iter__(cls) -> Iterator[Any]:
+        """As a list of parameters, it gives one case."""
+        return iter([cls])
+
+    __contains__ = __enter__ = __exit__ = __getitem__ = __instancecheck__ = _fail
 
 
 def stand_in(name: str, reason: str) -> StandIn:

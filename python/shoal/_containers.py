@@ -83,12 +83,25 @@ def substitute(value: Any, kind: type, replace: Callable[[Any], Any], _open: tup
     return value if all(one is other for one, other in zip(new, old, strict=True)) else rebuild(*new)
 
 
+def is_foreign(value: Any) -> bool:
+    """Whether `value` is lazy by Dask's protocol. An object of xarray's that holds Shoal's arrays is not."""
+    kind = type(value)
+    if not hasattr(kind, "__dask_graph__") or (hasattr(kind, "chunksizes") and parts(value)):
+        return False
+    # The graph of one of Dask's frames takes long to make.
+    return hasattr(kind, "expr") or value.__dask_graph__() is not None
+
+
 def argument_parts(argument: Any) -> Task | Parts | None:
     """What the engine needs to know of an argument that may be, or may hold, a lazy value."""
     kind = type(argument)
     if hasattr(kind, "__shoal_task__"):
         task: Task = argument.__shoal_task__()
         return task
+    if hasattr(kind, "__dask_graph__") and is_foreign(argument):
+        from shoal._foreign import Foreign
+
+        return Foreign.together([argument], optimize=True)[0].__shoal_task__()
     if kind in _REPLAYABLE:
         return Task(iter, "iter", (list(argument),), internal=True)
     return parts(argument)

@@ -7,6 +7,7 @@ import sys
 import time
 
 from shoal import config
+from shoal._annotations import WISHES, annotate, wishes_for_all
 from shoal._engine import Executor, tasks_are_running
 from shoal.utils import parse_bytes
 
@@ -53,21 +54,52 @@ class _Lazily:
         return offer(self, name, parcels)
 
 
-def get_executor(scheduler: Any = None, num_workers: int | None = None) -> Executor:
-    """The executor that these arguments name, or else the settings, or else the open client's."""
+def choose_scheduler(scheduler: Any = None) -> Any:
+    """The scheduler that is given, or else that of the settings, or else the open client, if any."""
+    configured = config.get("scheduler", None)
+    chosen = configured if scheduler is None else scheduler
+    if hasattr(chosen, "__shoal_scheduler__"):
+        # A configured function may well be what called `shoal.get`.
+        chosen = chosen.__shoal_scheduler__() or (None if callable(configured) else configured)
+    if isinstance(chosen, str):
+        chosen = chosen.lower()
+    if chosen is None and (current := sys.modules.get("shoal.distributed._current")):
+        return current.client_for_collections()
+    if chosen in _CLUSTER:
+        from shoal.distributed import get_client
+
+        return get_client()
+    owner = getattr(chosen, "__self__", None)
+    return owner if hasattr(owner, "__shoal_executor__") else chosen
+
+
+def _with_wishes(client: Any, settings: dict[str, Any], wishes: dict[str, Any]) -> Executor:
+    if unknown := wishes.keys() - {*WISHES, "fifo_timeout"}:
+        raise TypeError(f"compute and persist take no keyword {', '.join(sorted(unknown))}")
+    if not hasattr(client, "__shoal_executor__"):
+        raise ValueError(f"{', '.join(wishes)} can be heeded only by a Client; start one first")
+    with annotate(**wishes):
+        return client.__shoal_executor__(settings)
+
+
+def get_executor(
+    scheduler: Any = None, num_workers: int | None = None, wishes: dict[str, Any] | None = None
+) -> Executor:
+    """The executor of `choose_scheduler`. `wishes` are the keywords that only a client heeds."""
     # Python takes whichever thread imports this first for the main one, and waits for it at exit.
     import threading  # noqa: F401
 
-    chosen = config.get("scheduler", None, override_with=scheduler)
-    if chosen is None and (current := sys.modules.get("shoal.distributed._current")):
-        chosen = current.client_for_collections()
-    elif chosen in _CLUSTER:
-        from shoal.distributed import get_client
-
-        chosen = get_client()
-    settings = executor_settings(num_workers)
+    chosen, settings = choose_scheduler(scheduler), executor_settings(num_workers)
+    wishes_for_all()
+    if wishes and (wishes := {name: value for name, value in wishes.items() if value is not None}):
+        return _with_wishes(chosen, settings, wishes)
     if hasattr(chosen, "__shoal_executor__"):
         return chosen.__shoal_executor__(settings)
+    pool = config.get("pool", None) if chosen in (None, *_THREADS, *_PROCESSES) else None
+    if pool or callable(chosen) or hasattr(chosen, "submit"):
+        from shoal._outside_schedulers import ThroughFunction, on_pool
+
+        return ThroughFunction(chosen, settings) if callable(chosen) else on_pool(pool or chosen, settings)
     if chosen in _PROCESSES:
         from shoal.distributed._pool import pool_executor
 

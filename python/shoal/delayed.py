@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import operator
+import os
 from types import MethodType
 
 from shoal import config
+from shoal._annotations import Annotated, innermost
 from shoal._engine import Task
-from shoal.base import Lazy
+from shoal.base import Lazy, is_dask_collection
 from shoal.tokenize import tokenize
+from shoal.utils import funcname
 
 TYPE_CHECKING = False  # Importing `typing` would slow down `import shoal`.
 if TYPE_CHECKING:
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["Delayed", "DelayedAttr", "DelayedLeaf", "delayed"]
 
 _NOTHING: Any = object()
+name_of = funcname
 
 
 class Details:
@@ -59,13 +63,6 @@ def _call_method(target: object, name: str, /, *args: object, **kwargs: object) 
     return getattr(target, name)(*args, **kwargs)
 
 
-def name_of(function: object) -> str:
-    while not hasattr(function, "__name__") and hasattr(function, "func"):
-        function = function.func
-    name = getattr(function, "__name__", None)
-    return name.strip("<>") if isinstance(name, str) else type(function).__name__
-
-
 def _token(*identity: object) -> int:
     return int(tokenize(*identity), 16)
 
@@ -86,6 +83,9 @@ def _call(
         token = _token("key", key)
     elif pure or (pure is None and config.config and config.get("delayed_pure", False)):
         token = _token(function if identity is None else identity, args, kwargs)
+    if block := innermost.get():
+        token = token or int.from_bytes(os.urandom(16))
+        function = Annotated(function, block.annotations, f"{name}-{token:032x}" if key is None else key)
     details = None if key is None and length is None else Details(key, length)
     return Delayed(function, name, args, kwargs, details, token)
 
@@ -213,7 +213,7 @@ class DelayedLeaf(Delayed):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Delayed:
         details = self._details
-        if not (kwargs or details.pure or config.config) and details.length is None:
+        if not (kwargs or details.pure or config.config or innermost.get()) and details.length is None:
             # The usual case, which a graph of a million calls feels every step of.
             return Delayed(self._function.value, self._name, args)
         return _call(self._function.value, self._name, args, kwargs, details.pure, details.length)
@@ -224,7 +224,7 @@ class DelayedLeaf(Delayed):
 
     @property
     def __name__(self) -> str:
-        return name_of(self.__wrapped__)
+        return funcname(self.__wrapped__)
 
 
 DelayedLeaf.__doc__ = property(lambda leaf: leaf.__wrapped__.__doc__)  # type: ignore[assignment]
@@ -265,9 +265,9 @@ def delayed(
     elif config.get("delayed_pure", False, override_with=pure):
         token = _token("value", obj)
     details = Details(name, nout, pure)
-    if callable(obj):
-        label = name_of(obj) if name is None else str(name)
+    if callable(obj) and not is_dask_collection(obj):
+        label = funcname(obj) if name is None else str(name)
         return DelayedLeaf(_Constant(obj), label, (), None, details, token, internal=True)
-    if traverse or isinstance(obj, Lazy):
+    if traverse or is_dask_collection(obj):
         return Delayed(_identity, type(obj).__name__, (obj,), None, details, token, internal=True)
     return Delayed(_Constant(obj), type(obj).__name__, (), None, details, token, internal=True)

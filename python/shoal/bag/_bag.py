@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import operator
 import random
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -21,6 +20,7 @@ from shoal.bag._translation import WithArguments
 from shoal.bag._writers import Writers
 from shoal.base import compute as compute_all
 from shoal.delayed import name_of
+from shoal.sizeof import sizeof
 from shoal.utils import parse_bytes
 
 # A bucket of a shuffle is grouped in memory, where objects take many times the bytes of their text.
@@ -210,17 +210,6 @@ def _share(number: int, count: int, items: list[Any]) -> list[Any]:
     return items[len(items) * number // count : len(items) * (number + 1) // count]
 
 
-def _size_of(value: Any) -> int:
-    inside = (
-        chained(value.items())
-        if isinstance(value, dict)
-        else value
-        if isinstance(value, (list, tuple, set))
-        else ()
-    )
-    return max(sys.getsizeof(value), getattr(value, "nbytes", 0)) + sum(map(_size_of, inside))
-
-
 def _first_items(count: int, warns: bool, lists: list[list[Any]]) -> list[Any]:
     items = chained(lists)[:count]
     if warns and len(items) < count:
@@ -369,7 +358,7 @@ class Bag(Reductions, Writers):
             raise ValueError("repartition takes either npartitions or partition_size")
         if npartitions is None:
             limit = positive("partition_size", parse_bytes(partition_size or 0))
-            sizes = compute_all(*self.map_partitions(lambda items: [_size_of(items)]).to_delayed())
+            sizes = compute_all(*self.map_partitions(lambda items: [sizeof(items)]).to_delayed())
             counts = [-(-size // limit) for (size,) in sizes]
             shares = [
                 size / count for (size,), count in zip(sizes, counts, strict=True) for _ in range(count)

@@ -35,7 +35,7 @@ def _several(keys: list[Any], item: Any) -> tuple[Any, ...]:
     return tuple(item[key] for key in keys)
 
 
-def _tree(
+def tree(
     name: str, level: Sequence[Task | Plan], merge: Merge, split_every: Any, last: Merge | None = None
 ) -> Task:
     width = _DEFAULT_SPLIT_EVERY if split_every is None else split_every
@@ -155,7 +155,7 @@ class Reductions(Partitions):
         self, name: str, summarize: Merge, merge: Merge, split_every: Any = None, **sink: Any
     ) -> Item:
         summaries = self._drain(Sink(name, partial(Running, summarize, merge), join=merge, **sink))
-        return Item(_tree(name, summaries, merge, split_every))
+        return Item(tree(name, summaries, merge, split_every))
 
     def _as_bag(self, name: str, finish: Callable[[Any], Any], summary: Task) -> Self:
         return self._of_tasks(name, [task(finish, name, summary)])
@@ -165,7 +165,7 @@ class Reductions(Partitions):
     ) -> Any:
         """Empty partitions take no part, unless all are."""
         last = partial(_aggregate, aggregate, of_nothing)
-        result = _tree(name, self._drain(sink), partial(_of_present, aggregate), split_every, last)
+        result = tree(name, self._drain(sink), partial(_of_present, aggregate), split_every, last)
         if out_type not in (Item, type(self)):
             raise TypeError(f"out_type must be Item or Bag, not {out_type!r}")
         return Item(result) if out_type is Item else self._as_bag(name, list, result)
@@ -214,13 +214,13 @@ class Reductions(Partitions):
             Sink("foldby", partial(FoldingBy, key, binop, initial), reduction=native, is_users=True)
         )
         merge = partial(_combine_totals, combine or binop, combine_initial)
-        return self._as_bag("foldby", partial(_pairs, False), _tree("foldby", totals, merge, split_every))
+        return self._as_bag("foldby", partial(_pairs, False), tree("foldby", totals, merge, split_every))
 
     def frequencies(self, split_every: Any = None, sort: bool = False) -> Self:
         """A pair of each distinct item and its count, the commonest first if `sort`."""
         counts = self._drain(Sink("frequencies", Counting, join=_add_counts, reduction=("frequencies",)))
         return self._as_bag(
-            "frequencies", partial(_pairs, sort), _tree("frequencies", counts, _add_counts, split_every)
+            "frequencies", partial(_pairs, sort), tree("frequencies", counts, _add_counts, split_every)
         )
 
     def distinct(self, key: Any = None) -> Self:
@@ -234,7 +234,7 @@ class Reductions(Partitions):
             join=merge,
             is_users=callable(key),
         )
-        return self._as_bag("distinct", _values, _tree("distinct", self._drain(sink), merge, None))
+        return self._as_bag("distinct", _values, tree("distinct", self._drain(sink), merge, None))
 
     def topk(self, k: int, key: Any = None, split_every: Any = None) -> Self:
         """The `k` largest items, largest first. A `key` of several parameters is given an item's parts."""
@@ -246,7 +246,7 @@ class Reductions(Partitions):
                 _seconds,
             )
         largest = items._drain(Sink("topk", partial(_Largest, merge, k), join=merge))
-        return self._as_bag("topk", finish, _tree("topk", largest, merge, split_every))
+        return self._as_bag("topk", finish, tree("topk", largest, merge, split_every))
 
     def count(self, split_every: Any = None) -> Item:
         return self._summary("count", len, sum, split_every, reduction=("count",))

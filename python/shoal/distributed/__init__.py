@@ -2,30 +2,37 @@
 
 from builtins import TimeoutError, print
 from concurrent.futures import CancelledError
+from warnings import warn
 
 from shoal.distributed._actors import Actor
 from shoal.distributed._client import Client, default_client, get_client, worker_client
 from shoal.distributed._cluster import LocalCluster
-from shoal.distributed._coordination import Event, Lock, Queue, Semaphore, Variable
+from shoal.distributed._coordination import Event, Lock, MultiLock, Queue, Semaphore, Variable
 from shoal.distributed._current import get_worker, rejoin, secede
 from shoal.distributed._errors import KilledWorker
 from shoal.distributed._future import Future
-from shoal.distributed._plugins import UploadFile, WorkerPlugin
+from shoal.distributed._plugins import Environ, UploadFile, WorkerPlugin
+from shoal.distributed._resizing import Adaptive
 from shoal.distributed._waiting import as_completed, fire_and_forget, futures_of, wait
 from shoal.distributed._worker import Worker
 
-ActorFuture = Future
+ActorFuture = BaseActorFuture = Future
+local_client = worker_client
 
 __all__ = [
     "Actor",
     "ActorFuture",
+    "Adaptive",
+    "BaseActorFuture",
     "CancelledError",
     "Client",
+    "Environ",
     "Event",
     "Future",
     "KilledWorker",
     "LocalCluster",
     "Lock",
+    "MultiLock",
     "Queue",
     "Semaphore",
     "TimeoutError",
@@ -39,9 +46,11 @@ __all__ = [
     "futures_of",
     "get_client",
     "get_worker",
+    "local_client",
     "print",
     "rejoin",
     "secede",
     "wait",
+    "warn",
     "worker_client",
 ]

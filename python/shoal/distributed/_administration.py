@@ -33,6 +33,7 @@ class Administration:
     _surroundings: object = None
     _shares_surroundings = True
     _shares_environment = False
+    _heeds_annotations = True
 
     def _describe_cluster(self: Any, settings: dict[str, Any]) -> None:
         Variable(_SETTINGS, self).set(settings, asynchronous=False)

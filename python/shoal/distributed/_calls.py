@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import pickle
+import weakref
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from shoal._containers import substitute
 from shoal._engine import Claim, Options
@@ -22,8 +23,11 @@ _MOST_FUNCTIONS = 256
 class Resident:
     """A result that stays on its worker, as an actor does. Other tasks see its payload."""
 
+    alive: ClassVar[weakref.WeakSet[Resident]] = weakref.WeakSet()
+
     def __init__(self, value: object) -> None:
         self.value = value
+        self.alive.add(self)
 
 
 def shared_input(position: int) -> Any:

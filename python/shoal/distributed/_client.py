@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import itertools
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import shoal
-from shoal._containers import substitute
-from shoal._engine import Claim, Executor, Options, Session
-from shoal._executor import executor_settings
-from shoal.base import Lazy
+from shoal._engine import Claim, Options, Session
 from shoal.delayed import name_of
 from shoal.distributed import _current, _waiting
 from shoal.distributed._administration import Administration
@@ -20,16 +18,20 @@ from shoal.distributed._asynchronous import Closing, blocking
 from shoal.distributed._background import Background
 from shoal.distributed._calls import Sender
 from shoal.distributed._cluster import LocalCluster
+from shoal.distributed._collections import Collections
 from shoal.distributed._datasets import Datasets
 from shoal.distributed._future import Callbacks, Future
-from shoal.distributed._graphs import ClientExecutor, submit_delayed
+from shoal.distributed._joblib_names import offer_backend
+from shoal.distributed._lacking import Lacking
 from shoal.distributed._pickling import Packed
+from shoal.distributed._records import Records
+from shoal.distributed._resizing import Resizing
 from shoal.distributed._standard_executor import StandardExecutor
 from shoal.tokenize import tokenize
 from shoal.utils import format_bytes
 
 
-class Client(Administration, Datasets, Closing):
+class Client(Administration, Collections, Datasets, Records, Resizing, Closing, Lacking):
     """Submits work to a cluster, and becomes the default for every collection.
 
     `address` is a `LocalCluster`, or the `scheduler_address` of one that another of this user's programs
@@ -71,6 +73,7 @@ class Client(Administration, Datasets, Closing):
         self.asynchronous = self._owns_cluster = False
         self._callbacks, self._background = Callbacks(), Background()
         self._functions: dict[int, Claim] = {}
+        offer_backend()
         self._latest: Callable[[], Future | None] = lambda: None
         _current.clients[:] = [*(client for client in _current.clients if client._is_open), self]
 
@@ -124,38 +127,6 @@ class Client(Administration, Datasets, Closing):
         with contextlib.suppress(ConnectionError):
             self._session.order("close")
         self.close(asynchronous=False)
-
-    def _wishes(
-        self,
-        workers: Any = None,
-        allow_other_workers: bool = False,
-        resources: Mapping[str, float] | None = None,
-        retries: int | None = None,
-        priority: float = 0,
-        fifo_timeout: Any = None,
-    ) -> dict[str, Any]:
-        """The keywords of `Options`."""
-        wishes: dict[str, Any] = {}
-        if workers is not None:
-            wishes = {
-                "workers": self._addresses(workers, not allow_other_workers),
-                "is_loose": allow_other_workers,
-            }
-        elif allow_other_workers:
-            raise ValueError("allow_other_workers needs workers")
-        if resources:
-            available = self._cluster_settings()["resources"]
-            for name, amount in resources.items():
-                if not 0 <= amount <= available.get(name, 0):
-                    raise ValueError(f"no worker has {amount} of the resource {name!r}; each has {available}")
-            wishes["resources"] = sorted(resources.items())
-        if retries:
-            if not hasattr(retries, "__index__") or retries < 0:
-                raise ValueError(f"retries must be an integer of 0 or more, not {retries!r}")
-            wishes["retries"] = retries
-        if priority:
-            wishes["priority"] = max(-(2**63), min(2**63 - 1, round(priority * 1000)))
-        return wishes
 
     def _submit(
         self,
@@ -328,8 +299,17 @@ class Client(Administration, Datasets, Closing):
         return _waiting.futures_of(futures)
 
     @blocking
-    def who_has(self, futures: Any) -> dict[Hashable, tuple[str, ...]]:
+    def has_what(self, workers: Any = None) -> dict[str, tuple[Hashable, ...]]:
+        """By worker, the keys of this client's results that it can read, which is all of them."""
+        keys = tuple(key for key, readers in self.who_has(asynchronous=False).items() if readers)
+        return dict.fromkeys(self._addresses(workers), keys)
+
+    @blocking
+    def who_has(self, futures: Any = None) -> dict[Hashable, tuple[str, ...]]:
         """By key, the workers that can read each result, which is all of them once it is there."""
+        if futures is None:
+            # A list of its futures would cost every `submit` some time.
+            futures = [each for each in gc.get_objects() if type(each) is Future and each.client is self]
         everyone = tuple(self._addresses(None))
         return {
             future.key: everyone if future.status == "finished" else ()
@@ -347,42 +327,6 @@ class Client(Administration, Datasets, Closing):
         """Wait for the results. No worker holds any, so there is nothing to move."""
         self.replicate(futures, None, workers, asynchronous=False)
 
-    def __shoal_executor__(self, settings: dict[str, Any]) -> Executor:
-        return ClientExecutor(self, settings, {})
-
-    def compute(
-        self,
-        collections: Any,
-        sync: bool = False,
-        optimize_graph: bool = True,
-        traverse: bool = True,
-        **wishes: Any,
-    ) -> Any:
-        """Start a lazy value, or those in a list, and return futures, or with `sync` the results.
-
-        The keywords `workers`, `allow_other_workers`, `resources`, `retries` and `priority` are `submit`'s.
-        """
-        is_many = isinstance(collections, (list, tuple, set, frozenset, Iterator))
-        items = list(collections) if is_many else [collections]
-        if traverse:
-            items = [
-                item if isinstance(item, Lazy) or not _holds_lazy(item) else shoal.delayed(item)
-                for item in items
-            ]
-        lazy, wishes = [item for item in items if isinstance(item, Lazy)], self._wishes(**wishes)
-        futures = submit_delayed(self, lazy, Options(**wishes))
-        started = iter(
-            self._background.start(self, lazy, optimize_graph, wishes) if futures is None else futures
-        )
-        items = [next(started) if isinstance(item, Lazy) else item for item in items]
-        result = items if is_many else items[0]
-        return self.gather(result) if sync else result
-
-    def persist(self, collections: Any, optimize_graph: bool = True, **wishes: Any) -> Any:
-        """As `shoal.persist`, for a lazy value or a list of them, with the keywords of `compute`."""
-        executor = ClientExecutor(self, executor_settings(), self._wishes(**wishes))
-        return shoal.persist(collections, optimize_graph=optimize_graph, scheduler=executor)[0]
-
     def get_executor(self, pure: bool = False, **wishes: Any) -> StandardExecutor:
         """An executor of `concurrent.futures`, with the keywords of `compute`."""
         return StandardExecutor(self, pure, self._wishes(**wishes))
@@ -397,12 +341,6 @@ class Client(Administration, Datasets, Closing):
         memory = f", memory={format_bytes(info['total_memory'])}" if info["total_memory"] else ""
         size = f"processes={info['n_workers']} threads={info['total_threads']}{memory}"
         return f"<Client: {self._address!r} {size}>"
-
-
-def _holds_lazy(value: object) -> bool:
-    found: list[Lazy] = []
-    substitute(value, Lazy, lambda item: found.append(item) or item)  # type: ignore[func-returns-value]
-    return bool(found)
 
 
 def default_client(c: Client | None = None) -> Client:

@@ -17,7 +17,9 @@ import shoal
 from shoal._engine import Hub, machine
 from shoal.distributed._asynchronous import Closing, blocking
 from shoal.distributed._folder import Folder
+from shoal.distributed._lacking import Lacking
 from shoal.distributed._plugins import tear_down
+from shoal.distributed._resizing import Adaptive
 from shoal.utils import format_bytes, parse_bytes
 
 if TYPE_CHECKING:
@@ -64,7 +66,7 @@ def _plain_settings() -> dict[str, Any]:
     return plain
 
 
-class LocalCluster(Closing):
+class LocalCluster(Closing, Lacking):
     """Worker processes on this machine, which are replaced if they die.
 
     Parameters
@@ -133,6 +135,7 @@ class LocalCluster(Closing):
         self._owner, self._is_open = os.getpid(), True
         self._threads: list[threading.Thread] = []
         self._started = 0
+        self._adaptive: Adaptive | None = None
         atexit.register(self.close, asynchronous=False)
         try:
             self._connect(count)
@@ -179,6 +182,13 @@ class LocalCluster(Closing):
             worker = Worker(self.scheduler_address, self._started, self._settings)
             self._threads.append(threading.Thread(target=worker._serve, name="shoal-worker", daemon=True))
             self._threads[-1].start()
+
+    def adapt(self, **options: Any) -> Adaptive:
+        """From now on, fit the number of workers to the work. The options are those of `Adaptive`."""
+        if self._adaptive:
+            self._adaptive.stop()
+        self._adaptive = Adaptive(self, **options)
+        return self._adaptive
 
     @blocking
     def wait_for_workers(self, n_workers: int, timeout: Any = None) -> None:

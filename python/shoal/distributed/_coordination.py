@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 from shoal._engine import Claim
@@ -13,6 +16,8 @@ from shoal.distributed._pickling import Packed
 
 if TYPE_CHECKING:
     from shoal.distributed._client import Client
+
+_POLL_SECONDS = 0.005
 
 
 class _Named:
@@ -107,6 +112,57 @@ class Lock(_Leases):
         return self._in_time("count")[0] > 0
 
 
+class MultiLock(_Leases):
+    """Several locks, taken together. Those who want overlapping sets cannot deadlock."""
+
+    def __init__(self, names: Iterable[object] | None = None, client: Client | None = None) -> None:
+        self.names = sorted(set(names or ()), key=repr)
+        super().__init__(self.names, client)
+        self._held: list[Lock] | None = None
+
+    def _try(self, count: int, waits: bool) -> bool:
+        held: list[Lock] = []
+        with contextlib.ExitStack() as on_failure:
+            for lock in [Lock(("multi", name), self.client) for name in self.names]:
+                if len(held) < count and lock._acquire(None if waits else 0):
+                    held.append(lock)
+                    on_failure.callback(lock.release, asynchronous=False)
+            if len(held) == count:
+                on_failure.pop_all()
+                self._held = held
+        return len(held) == count
+
+    def _acquire(self, timeout: Any, count: int | None = None) -> bool:
+        next_wait, total = patience(timeout), len(self.names)
+        if not 0 <= (count := total if count is None else count) <= total:
+            raise ValueError(f"num_locks must be from 0 to {total}, not {count}")
+        # Everybody takes them in one order, so whoever needs all can safely wait for each.
+        while not self._try(count, waits=count == total and timeout is None):
+            if (seconds := next_wait()) is None:
+                return False
+            time.sleep(min(seconds, _POLL_SECONDS))
+        return True
+
+    @blocking
+    def acquire(self, blocking: bool = True, timeout: Any = None, num_locks: int | None = None) -> bool:
+        """Return whether all the locks, or any `num_locks` of them, were got in time, and else hold none."""
+        if not blocking and timeout is not None:
+            raise ValueError("a timeout makes no sense with blocking=False")
+        return self._acquire(timeout if blocking else 0, num_locks)
+
+    @blocking
+    def release(self) -> None:
+        held, self._held = self._held, None
+        if held is None:
+            raise ValueError(f"{self!r} has not been acquired")
+        for lock in held:
+            lock.release(asynchronous=False)
+
+    def locked(self) -> bool:
+        """Whether this object holds its locks."""
+        return self._held is not None
+
+
 class Semaphore(_Leases):
     """Lets so many holders in at a time."""
 
@@ -163,6 +219,13 @@ class Variable(_Named):
     def get(self, timeout: Any = None) -> Any:
         """The value, once there is one."""
         return self._values("read", timeout)[0]
+
+    def or_else(self, default: Any) -> Any:
+        """The value, or at once the default if there is none."""
+        try:
+            return self._values("read", 0)[0]
+        except TimeoutError:
+            return default
 
     def delete(self) -> None:
         self._mail("clear")

@@ -13,10 +13,7 @@ _NO_DEFAULT: Any = object()
 
 
 def _listing(client: Any) -> dict[Hashable, Variable]:
-    try:
-        return Variable(_NAME, client).get(0, asynchronous=False)
-    except TimeoutError:
-        return {}
+    return Variable(_NAME, client).or_else({})
 
 
 class Datasets:

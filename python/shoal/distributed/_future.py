@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Generator, Hashable
 from concurrent.futures import CancelledError
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from shoal._engine import Claim, Inbox, Task
 from shoal.distributed._asynchronous import blocking
@@ -84,6 +84,12 @@ class Future(Holder):
     def cancel(self) -> None:
         """Stop the task, even if it is running, and all that wait for it."""
         self.client.cancel(self, asynchronous=False)
+
+    def retry(self) -> NoReturn:
+        """Not supported."""
+        raise NotImplementedError(
+            "a finished call is not kept; pass retries=, or release() the future and submit again"
+        )
 
     def _lent(self) -> Claim:
         """The claim, for something on the cluster that may outlive this future."""

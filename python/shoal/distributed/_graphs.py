@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING, Any, Self
 
+from shoal._annotations import Annotated
 from shoal._engine import Claim, Executor, Options, Parcel, Plan, Task, machine
 from shoal.delayed import Delayed
 from shoal.distributed._calls import Call, Sender
@@ -59,25 +60,41 @@ def _form(call: Call, value: Any, place: int | str, claims: dict[int, Claim]) ->
     return call.input(claims[value._token])
 
 
-def submit_delayed(client: Client, roots: Sequence[Any], options: Options) -> list[Future] | None:
+class _TaskOptions:
+    """The options of a graph's tasks: `wishes` for all, under those that a task was annotated with."""
+
+    def __init__(self, client: Client, wishes: dict[str, Any]) -> None:
+        self.client, self.wishes, self.usual = client, wishes, Options(**wishes)
+        self.known: dict[str, Options] = {}
+
+    def of(self, function: object) -> Options:
+        if type(function) is not Annotated or not self.client._heeds_annotations:
+            return self.usual
+        if (text := repr(function.wishes)) not in self.known:
+            self.known[text] = Options(**self.wishes | self.client._checked_wishes(**function.wishes))
+        return self.known[text]
+
+
+def submit_delayed(client: Client, roots: Sequence[Any], wishes: dict[str, Any]) -> list[Future] | None:
     """The futures of the roots, unless one needs more than delayed calls."""
     if (order := _in_order(roots)) is None:
         return None
-    sender, claims = Sender(client), dict[int, Claim]()
+    sender, claims, options = Sender(client), dict[int, Claim](), _TaskOptions(client, wishes)
 
     for task in order:
         name, arguments, keywords = task._name, task._arguments, task._keywords
         if task._function is value_of and arguments[0].client._address == client._address:
             claims[task._token] = arguments[0]._lent()
             continue
-        call = Call(sender, name, sender.function(task._function, name))
+        function = task._function.function if type(task._function) is Annotated else task._function
+        call = Call(sender, name, sender.function(function, name))
         count = len(arguments) - len(keywords)
         args = [_form(call, value, place, claims) for place, value in enumerate(arguments[:count], 1)]
         kwargs = {
             place: _form(call, value, place, claims)
             for place, value in zip(keywords, arguments[count:], strict=True)
         }
-        claims[task._token] = call.submit(args, kwargs, options, task._token)
+        claims[task._token] = call.submit(args, kwargs, options.of(task._function), task._token)
     sender.session.flush()
     return [Future(client, claims[root._token], root._name, getattr(root, "key", None)) for root in roots]
 
@@ -89,22 +106,26 @@ class Errands:
         self,
         client: Client,
         function: Callable[..., Parcel],
-        options: Options,
+        wishes: dict[str, Any],
         is_wanted: Callable[[], bool] = lambda: True,
     ) -> None:
         self.sender, self.function = Sender(client, _MOST_REMEMBERED), function
-        self.options, self.is_wanted = options, is_wanted
+        self.options, self.is_wanted = _TaskOptions(client, wishes), is_wanted
 
     def _submit(self, name: str, parcels: list[Parcel]) -> Future:
         call = Call(self.sender, name, self.sender.function(self.function, name))
-        forms = []
-        for data, objects, files in [parcel.parts() for parcel in parcels]:
+        forms, parts = [], [parcel.parts() for parcel in parcels]
+        # A task has a parcel for its kernel and one for its inputs. A whole graph has one.
+        functions = [item for item in parts[0][1] if type(item) is Annotated] if len(parts) == 2 else []
+        options = self.options.of(functions[0] if functions else None)
+        while parts:
+            data, objects, files = parts.pop(0)
             objects = [
                 call.argument(item, "a function or value", is_shared=True, resolves=False) for item in objects
             ]
             forms.append(Later(_parcel, call.argument((data, files), "rows", remembers=False), objects))
         parcels.clear()
-        future = Future(self.sender.client, call.submit(forms, {}, self.options), name)
+        future = Future(self.sender.client, call.submit(forms, {}, options), name)
         self.sender.session.flush()
         return future
 
@@ -150,7 +171,7 @@ def _run_plan(settings: dict[str, Any], wishes: dict[str, Any], graph: Parcel) -
 
 
 def task_errands(client: Client, settings: dict[str, Any], wishes: dict[str, Any]) -> Errands:
-    return Errands(client, functools.partial(_run_task, settings), Options(**wishes))
+    return Errands(client, functools.partial(_run_task, settings), wishes)
 
 
 class ClusterExecutor(Executor):
@@ -180,10 +201,8 @@ class ClusterExecutor(Executor):
         else:
             # A plan that held a resource could keep its own steps from getting it, and one that
             # was retried would multiply their attempts.
-            options = Options(
-                **{name: wish for name, wish in wishes.items() if name not in ("resources", "retries")}
-            )
-            send = Errands(client, functools.partial(_run_plan, settings, wishes), options, is_wanted)
+            own = {name: wish for name, wish in wishes.items() if name not in ("resources", "retries")}
+            send = Errands(client, functools.partial(_run_plan, settings, wishes), own, is_wanted)
             self = super().__new__(cls, **settings, send_graph=send)
         self._client, self._wishes, self._has_own_width = client, wishes, has_own_width
         return self
@@ -192,7 +211,7 @@ class ClusterExecutor(Executor):
         return self
 
     def _submit(self, roots: Sequence[Any]) -> list[Future] | None:
-        return None if self._has_own_width else submit_delayed(self._client, roots, Options(**self._wishes))
+        return None if self._has_own_width else submit_delayed(self._client, roots, self._wishes)
 
     def compute(self, roots: Sequence[Task | Plan], optimize: bool) -> list[Any]:
         if (futures := self._submit(roots)) is None:

@@ -8,7 +8,7 @@ import os
 import pickle
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
@@ -73,6 +73,16 @@ class UploadFile(WorkerPlugin):
             )
 
 
+class Environ(WorkerPlugin):
+    """Sets environment variables in running workers. For those that are read at start-up, pass `env=`."""
+
+    def __init__(self, environ: Mapping[str, object] | None = None) -> None:
+        self.environ = {name: str(value) for name, value in (environ or {}).items()}
+
+    def setup(self, worker: Worker) -> None:
+        os.environ.update(self.environ)
+
+
 class Surroundings(WorkerPlugin):
     """The client's working directory and import path, and perhaps its environment."""
 
@@ -119,10 +129,7 @@ def call_with_worker(function: Callable[..., Any], args: tuple[Any, ...], kwargs
 
 def registered(client: Client) -> dict[str, tuple[bytes, bytes]]:
     """By name, each plugin's version and pickle."""
-    try:
-        return Variable(_NAME, client).get(0, asynchronous=False)
-    except TimeoutError:
-        return {}
+    return Variable(_NAME, client).or_else({})
 
 
 def register(client: Client, name: str, plugin: object | None) -> None:
@@ -152,10 +159,10 @@ def tear_down(client: Client) -> None:
     """For workers that are about to end."""
     with contextlib.suppress(ConnectionError, TimeoutError):
         if registered(client).keys() - {Surroundings.name}:
-            client._run_everywhere(_remove_all, _TEARDOWN_SECONDS)
+            client._run_everywhere(remove_all, _TEARDOWN_SECONDS)
 
 
-def _remove_all() -> None:
+def remove_all() -> None:
     plugins = get_worker().plugins
     for name in list(plugins):
         plugins.remove(name)

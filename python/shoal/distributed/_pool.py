@@ -34,6 +34,7 @@ def pool_client(size: int) -> tuple[Client, int]:
         if not _pool or _pool[0].status == "closed":
             _pool[:] = [LocalCluster(n_workers=size, threads_per_worker=1, memory_limit=None)]
             _pool[0]._control._shares_environment = True
+            _pool[0]._control._heeds_annotations = False
         client = _pool[0]._control
         if (wanted := client._session.order()["wanted"]) < size:
             _pool[0].scale(size)

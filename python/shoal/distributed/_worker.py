@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Collection
 from concurrent.futures import CancelledError
 from pickle import loads
 from types import CoroutineType
@@ -55,6 +56,10 @@ class Worker:
         """A folder of its own, which goes when the cluster does."""
         os.makedirs(self._folder, exist_ok=True)
         return self._folder
+
+    def log_event(self, topic: str | Collection[str], msg: Any) -> None:
+        """As `Client.log_event`."""
+        self.client.log_event(topic, msg)
 
     def __repr__(self) -> str:
         return f"<Worker {self.address!r}, threads: {self.nthreads}>"

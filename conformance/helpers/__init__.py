@@ -8,6 +8,7 @@ HELPERS = {
     "dask.array.numpy_compat": ["versions"],
     "dask.array.scipy_compat": ["versions"],
     "dask.array.utils": ["arrays"],
+    "dask.bag.core": ["sizes"],
     "dask.bag.utils": ["bags"],
     "dask.bytes": ["compression"],
     "dask.bytes.utils": ["compression"],

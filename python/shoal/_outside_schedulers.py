@@ -35,7 +35,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 class _ByValue:
     """Unpickles as its value, whichever pickler the pool uses."""
 
-    def __init__(self, value: object) -> None:
+    def __init__(self, value: Any) -> None:
         self.value = value
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -44,7 +44,7 @@ class _ByValue:
 
 
 def _run_task(settings: dict[str, Any], is_remote: bool, parcels: list[Parcel]) -> Any:
-    answer = Executor(**settings | {"workers": None}, on_caller=True).run_task(*parcels)
+    answer = Executor(**settings, on_caller=True).run_task(*parcels)
     return _ByValue(answer) if is_remote else answer
 
 
@@ -67,7 +67,8 @@ def on_pool(pool: Any, settings: dict[str, Any]) -> Executor:
     if not (hasattr(pool, "submit") or hasattr(pool, "apply_async")):
         raise TypeError(f"a pool has the method submit or apply_async, which {pool!r} has not")
     width = settings["workers"] or getattr(pool, "_max_workers", getattr(pool, "_processes", None))
-    return Executor(**settings | {"workers": width}, send_task=partial(_send, pool, settings))
+    settings = settings | {"workers": width}
+    return Executor(**settings, send_task=partial(_send, pool, settings))
 
 
 class ThroughFunction(Executor):

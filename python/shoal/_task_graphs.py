@@ -77,7 +77,7 @@ class Reader:
             return Step(_run_node, value, keys, *map(self._input, keys))
         if type(value).__name__ == "TaskRef":
             return self._input(value.key)
-        if hasattr(type(value), "__shoal_task__"):
+        if isinstance(value, Task) or hasattr(type(value), "__shoal_task__"):
             return self._input(Outside(value))
         if finds_keys and is_call(value):
             return Step(value[0], *map(self.read, value[1:]))
@@ -91,10 +91,10 @@ class Reader:
 
 
 class Outside:
-    """Stands for the key of a future or a collection in a graph."""
+    """Stands for the key of a future or a lazy value in a graph."""
 
-    def __init__(self, value: object) -> None:
-        self.value = value
+    def __init__(self, value: Any) -> None:
+        self.task = value if isinstance(value, Task) else value.__shoal_task__()
 
 
 class Tasks:
@@ -142,20 +142,12 @@ class Tasks:
         return type(need) is not Outside
 
     def _task(self, key: Hashable, form: Any, needs: Iterable[Any]) -> Task:
-        inputs = [
-            need.value.__shoal_task__() if type(need) is Outside else self._made[need] for need in needs
-        ]
+        inputs = [need.task if type(need) is Outside else self._made[need] for need in needs]
         own = {name: by_key[key] for name, by_key in self._annotations.items() if key in by_key}
         token = int(tokenize("graph", key), 16) if self._shares_keys else None
-        # In a step, since a plain value may be a `Delayed`, which the engine would compute.
-        arguments = (form if type(form) in (Step, Input) else Step(_itself, form), *inputs)
         return Task(
-            Annotated(run, own) if own else run, key_split(key), arguments, token=token, traverse=False
+            Annotated(run, own) if own else run, key_split(key), (form, *inputs), token=token, traverse=False
         )
-
-
-def _itself(value: object) -> object:
-    return value
 
 
 def packed(keys: Any, values: Iterator[Any], kind: type) -> Any:

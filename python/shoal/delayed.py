@@ -16,7 +16,7 @@ from shoal.utils import funcname
 TYPE_CHECKING = False  # Importing `typing` would slow down `import shoal`.
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Iterator
-    from typing import Any, NoReturn
+    from typing import Any, NoReturn, Self
 
     from shoal.base import Request
 
@@ -24,6 +24,8 @@ __all__ = ["Delayed", "DelayedAttr", "DelayedLeaf", "delayed"]
 
 _NOTHING: Any = object()
 name_of = funcname
+# Quicker than calling the class, which first has to tell what its arguments are.
+_new = Task.__new__
 
 
 class Details:
@@ -87,7 +89,7 @@ def _call(
         token = token or int.from_bytes(os.urandom(16))
         function = Annotated(function, block.annotations, f"{name}-{token:032x}" if key is None else key)
     details = None if key is None and length is None else Details(key, length)
-    return Delayed(function, name, args, kwargs, details, token)
+    return _new(Delayed, function, name, args, kwargs, details, token)
 
 
 def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
@@ -109,6 +111,13 @@ def _restore(kind: type[Task], *fields: Any) -> Task:
     return kind(function, name, arguments[:positional], named, details, token, traverse=False)
 
 
+def _of_graph(kind: type[Any], key: Hashable, dsk: Any, length: int | None = None) -> Any:
+    from shoal._task_graphs import Tasks
+
+    task = Tasks(dsk, shares_keys=True).of(key)
+    return _new(kind, _identity, task._name, (task,), None, Details(key, length), internal=True)
+
+
 class Delayed(Task, Lazy):
     """The result of a call that has not run yet.
 
@@ -119,6 +128,25 @@ class Delayed(Task, Lazy):
     # Makes NumPy and pandas hand `array + lazy` to our reflected operators.
     __array_priority__ = 1000
     __pandas_priority__ = 5000
+
+    def __new__(cls, /, *args: Any, **kwargs: Any) -> Self:
+        """Takes a key and a graph in Dask's format, and perhaps a `length`, or else what `Task` takes."""
+        if len(args) > 2 and type(args[1]) is str:
+            return _new(cls, *args, **kwargs)
+        return _of_graph(cls, *args, **kwargs)
+
+    @property
+    def dask(self) -> dict[Hashable, Delayed]:
+        """A graph for `shoal.get`, of this and the delayed values that it reads."""
+        graph, seen, stack = {}, {self._token}, [self]
+        while stack:
+            if isinstance(task := stack.pop(), Delayed):
+                graph[task.key] = task
+            for inner in task._arguments:
+                if isinstance(inner, Task) and inner._token not in seen:
+                    seen.add(inner._token)
+                    stack.append(inner)  # type: ignore[arg-type]
+        return graph
 
     @property
     def key(self) -> Hashable:
@@ -145,9 +173,16 @@ class Delayed(Task, Lazy):
         return hash(self._token)
 
     def __getattr__(self, name: str) -> DelayedAttr:
-        # The last two would otherwise pass for attributes of the result, and silently do nothing.
-        if name.startswith("_") or name in ("visualize", "dask"):
+        # The last would otherwise pass for an attribute of the result, and silently do nothing.
+        if name.startswith("_") or name == "visualize":
             raise AttributeError(f"a Delayed has no attribute {name!r}")
+        if name == "visualise":
+            import warnings
+
+            warnings.warn(
+                "dask.delayed objects have no `visualise` method, so this is the result's; try `visualize`",
+                stacklevel=2,
+            )
         return DelayedAttr(getattr, "getattr", (self, name), None, None, _token("getattr", self._token, name))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Delayed:
@@ -215,7 +250,7 @@ class DelayedLeaf(Delayed):
         details = self._details
         if not (kwargs or details.pure or config.config or innermost.get()) and details.length is None:
             # The usual case, which a graph of a million calls feels every step of.
-            return Delayed(self._function.value, self._name, args)
+            return _new(Delayed, self._function.value, self._name, args)
         return _call(self._function.value, self._name, args, kwargs, details.pure, details.length)
 
     @property

@@ -58,12 +58,23 @@ class Stored:
         return Stored, (self.items if isinstance(self.items, bytes) else cloudpickle.dumps(self.items),)
 
 
+class Keeping(Listing):
+    """Makes a list of each item that is an iterator, which only the first of its readers would find full."""
+
+    def push(self, items: list[Any]) -> None:
+        # A file is an iterator too, but reading it would be a surprise.
+        kinds = [
+            kind for kind in set(map(type, items)) if hasattr(kind, "__next__") and not hasattr(kind, "read")
+        ]
+        self.items += [list(item) if type(item) in kinds else item for item in items] if kinds else items
+
+
 def _join_stored(pieces: list[Stored]) -> Stored:
     return Stored(chained(pieces))
 
 
-LIST = Sink("", Listing, join=chained)
-STORE = Sink("store", functools.partial(Listing, Stored), join=_join_stored)
+LIST = Sink("", Keeping, join=chained)
+STORE = Sink("store", functools.partial(Keeping, Stored), join=_join_stored)
 
 
 class Running:

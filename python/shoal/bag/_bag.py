@@ -11,11 +11,13 @@ from functools import partial
 from typing import Any
 
 from shoal._engine import Part, Plan, Sink, Task
-from shoal.bag._accumulators import ABSENT, STORE, Listing, chained
+from shoal.bag._accumulators import ABSENT, STORE, Keeping, chained
 from shoal.bag._item import Item
+from shoal.bag._origins import recorded
 from shoal.bag._partitions import positive, task
 from shoal.bag._pieces import in_pieces, whole
 from shoal.bag._reductions import Reductions, getter
+from shoal.bag._strings import Strings
 from shoal.bag._translation import WithArguments
 from shoal.bag._writers import Writers
 from shoal.base import compute as compute_all
@@ -79,6 +81,7 @@ class _OnPartitions:
         return (self._call(arguments, values) for values in zip(own, *others, strict=True))
 
 
+@recorded
 def _over_bags(
     function: Callable[..., Any],
     args: Sequence[Any],
@@ -121,6 +124,7 @@ def bag_map(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Bag:
     return _over_bags(func, args, kwargs, by_item=True)
 
 
+@recorded
 def map_partitions(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Bag:
     """Call `func` for each partition's list of the bags among its arguments.
 
@@ -152,7 +156,11 @@ def _only_bags(bags: Iterable[Any]) -> list[Bag]:
 
 def concat(bags: Iterable[Bag]) -> Bag:
     """The partitions of some bags, one after another."""
-    bags = _only_bags(bags)
+    return _concat(*_only_bags(bags))
+
+
+@recorded
+def _concat(*bags: Bag) -> Bag:
     return Bag(
         [part for bag in bags for part in bag._parts] or [Part.of_items(())],
         "concat",
@@ -220,30 +228,10 @@ def _first_items(count: int, warns: bool, lists: list[list[Any]]) -> list[Any]:
     return items
 
 
-class Strings:
-    """The methods of `str`, for each item of a bag."""
-
-    def __init__(self, bag: Bag) -> None:
-        self._bag = bag
-
-    def match(self, pattern: str) -> Bag:
-        """The items that match a shell pattern, such as "Al*"."""
-        import fnmatch
-
-        return self._bag.filter(partial(fnmatch.fnmatchcase, pat=pattern))
-
-    def __getattr__(self, name: str) -> Callable[..., Bag]:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return partial(self._bag.map, getattr(str, name))
-
-    def __dir__(self) -> list[str]:
-        return ["match", *(name for name in dir(str) if not name.startswith("_"))]
-
-
 class Bag(Reductions, Writers):
     """A sequence of any Python objects, in partitions that are worked on in parallel."""
 
+    @recorded
     def _map(
         self, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], spreads: bool
     ) -> Bag:
@@ -282,6 +270,7 @@ class Bag(Reductions, Writers):
         _check_callable(predicate := bool if predicate is None else predicate)
         return self._then("remove", "remove", predicate)
 
+    @recorded
     def pluck(self, key: Any, default: Any = ABSENT) -> Bag:
         """Replace each item by `item[key]`, or by a tuple for a list of keys."""
         return self._then("map", "pluck", _plucker(key, default))
@@ -294,6 +283,7 @@ class Bag(Reductions, Writers):
         """A bag for each of the first `n` places of the items."""
         return tuple(self.pluck(position) for position in range(n))
 
+    @recorded
     def accumulate(self, binop: Callable[[Any, Any], Any], initial: Any = ABSENT) -> Bag:
         """The running totals through the whole bag, after `initial` if that is given."""
         before: Any = ([], [] if initial is ABSENT else [initial])
@@ -315,10 +305,14 @@ class Bag(Reductions, Writers):
         """A pair `(other's item, item)` wherever their keys are equal. `other` is held in memory."""
         if not (isinstance(other, (Iterable, Task)) or hasattr(type(other), "__shoal_task__")):
             raise TypeError(f"join takes an iterable, a Bag or a Delayed, not a {type(other).__name__}")
-        other = list(other) if isinstance(other, Iterator) else other
+        return self._join(list(other) if isinstance(other, Iterator) else other, on_self, on_other)
+
+    @recorded
+    def _join(self, other: Any, on_self: Any, on_other: Any) -> Bag:
         index = Task(partial(_index, getter(on_self if on_other is None else on_other)), "index", (other,))
         return self._map(_matches, (getter(on_self), index), {}, spreads=False).flatten()
 
+    @recorded
     def product(self, other: Bag) -> Bag:
         """Every pair of an item and one of `other`, in a partition for each pair of partitions."""
         lists = _only_bags([other])[0]._drain()
@@ -327,6 +321,7 @@ class Bag(Reductions, Writers):
             "map", "product", _pairs_with, [[items] for items in lists] * self.npartitions
         ).flatten()
 
+    @recorded
     def groupby(
         self,
         grouper: Any,
@@ -369,6 +364,7 @@ class Bag(Reductions, Writers):
             return self._merge([old * number // new for number in range(new)])
         return self._split([new * (number + 1) // old - new * number // old for number in range(old)])
 
+    @recorded
     def _split(self, counts: list[int]) -> Bag:
         shares = [
             task(partial(_share, number, count), "repartition", items)
@@ -377,6 +373,7 @@ class Bag(Reductions, Writers):
         ]
         return self._of_tasks("repartition", shares, self._size)
 
+    @recorded
     def _merge(self, starts: list[int]) -> Bag:
         if len(starts) == self.npartitions:
             return self
@@ -386,13 +383,14 @@ class Bag(Reductions, Writers):
         ]
         return Bag(parts, "repartition", self._size)
 
+    @recorded
     def take(self, k: int, npartitions: int = -1, compute: bool = True, warn: bool = True) -> Any:
         """A tuple of the first `k` items, from as many partitions as it takes, up to `npartitions`."""
         if npartitions != -1 and not 0 < npartitions <= self.npartitions:
             raise ValueError(f"npartitions must be -1 or from 1 to {self.npartitions}, not {npartitions!r}")
         if operator.index(k) < 0:
             raise ValueError(f"k cannot be negative, as {k} is")
-        lists = self._drain(Sink("take", Listing, limit=k))[: None if npartitions == -1 else npartitions]
+        lists = self._drain(Sink("take", Keeping, limit=k))[: None if npartitions == -1 else npartitions]
         first = task(partial(_first_items, k, warn and not compute), "take", Part.take(lists, k) if k else [])
         if not compute:
             return self._of_tasks("take", [first])

@@ -14,6 +14,7 @@ from typing import Any, Self
 from shoal._engine import Plan, Sink, Task
 from shoal.bag._accumulators import ABSENT, Counting, Folding, FoldingBy, Listing, Running, chained
 from shoal.bag._item import Item
+from shoal.bag._origins import recorded
 from shoal.bag._partitions import Partitions, gathering, task
 from shoal.delayed import name_of
 
@@ -151,6 +152,7 @@ def _values(totals: dict[Any, Any]) -> list[Any]:
 
 
 class Reductions(Partitions):
+    @recorded
     def _summary(
         self, name: str, summarize: Merge, merge: Merge, split_every: Any = None, **sink: Any
     ) -> Item:
@@ -170,6 +172,7 @@ class Reductions(Partitions):
             raise TypeError(f"out_type must be Item or Bag, not {out_type!r}")
         return Item(result) if out_type is Item else self._as_bag(name, list, result)
 
+    @recorded
     def reduction(
         self,
         perpartition: Merge,
@@ -183,6 +186,7 @@ class Reductions(Partitions):
         sink = Sink(name, partial(Listing, partial(_unless_empty, perpartition)), is_users=True)
         return self._reduce(name, sink, aggregate, perpartition, split_every, out_type)
 
+    @recorded
     def fold(
         self,
         binop: Callable[[Any, Any], Any],
@@ -198,6 +202,7 @@ class Reductions(Partitions):
             "fold", sink, aggregate, partial(_fold_nothing, binop, initial), split_every, out_type
         )
 
+    @recorded
     def foldby(
         self,
         key: Any,
@@ -216,6 +221,7 @@ class Reductions(Partitions):
         merge = partial(_combine_totals, combine or binop, combine_initial)
         return self._as_bag("foldby", partial(_pairs, False), tree("foldby", totals, merge, split_every))
 
+    @recorded
     def frequencies(self, split_every: Any = None, sort: bool = False) -> Self:
         """A pair of each distinct item and its count, the commonest first if `sort`."""
         counts = self._drain(Sink("frequencies", Counting, join=_add_counts, reduction=("frequencies",)))
@@ -223,6 +229,7 @@ class Reductions(Partitions):
             "frequencies", partial(_pairs, sort), tree("frequencies", counts, _add_counts, split_every)
         )
 
+    @recorded
     def distinct(self, key: Any = None) -> Self:
         """The first item with each value, or with each value of `key`."""
         if key is None:
@@ -236,6 +243,7 @@ class Reductions(Partitions):
         )
         return self._as_bag("distinct", _values, tree("distinct", self._drain(sink), merge, None))
 
+    @recorded
     def topk(self, k: int, key: Any = None, split_every: Any = None) -> Self:
         """The `k` largest items, largest first. A `key` of several parameters is given an item's parts."""
         finish: Merge = list

@@ -6,10 +6,11 @@ import codecs
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from shoal._engine import Part, Task
-from shoal._files import find
+from shoal._engine import Part
+from shoal._files import File, find
 from shoal.bag._bag import Bag
-from shoal.bag._partitions import positive
+from shoal.bag._origins import recorded
+from shoal.bag._partitions import parts_of, positive
 from shoal.delayed import Delayed
 from shoal.utils import parse_bytes
 
@@ -48,18 +49,30 @@ def bag_range(n: int, npartitions: int) -> Bag:
     return Bag._of_items("range", _shares(range(n), positive("npartitions", npartitions)))
 
 
-def _replayable(items: Iterable[Any]) -> Iterable[Any]:
-    return items if isinstance(items, (list, tuple, range)) else list(items)
-
-
 def from_delayed(values: Any) -> Bag:
     """A partition for each `Delayed` or future, whose result is an iterable."""
     values = list(values) if isinstance(values, Iterable) and not isinstance(values, Delayed) else [values]
     for value in values:
         if not (isinstance(value, Delayed) or hasattr(type(value), "__shoal_task__")):
             raise TypeError(f"expected a Delayed or a future, not a {type(value).__name__}")
-    tasks = [Task(_replayable, "from_delayed", (value,), internal=True) for value in values]
-    return Bag._of_tasks("from_delayed", tasks) if tasks else from_sequence([])
+    return _of_delayed(values) if values else from_sequence([])
+
+
+@recorded
+def _of_delayed(values: list[Any]) -> Bag:
+    return Bag(parts_of(values), "from_delayed")
+
+
+class NoFiles(FileNotFoundError, ValueError):
+    """Python raises the first for a missing file, and Dask the second."""
+
+
+@recorded
+def _of_text(files: list[tuple[File, str | None]], *layout: Any) -> Bag:
+    size = sum(
+        file.size * (_COMPRESSION_RATIO if file.path.endswith(_COMPRESSED) else 1) for file, _ in files
+    )
+    return Bag(Part.of_text(files, *layout), "read_text", size)
 
 
 def from_url(urls: str | Iterable[str]) -> Bag:
@@ -107,8 +120,11 @@ def read_text(
     is_searchable = name == "utf-8" or (
         delimiter in "\r\n" and "\n".encode(name) == b"\n" and not name.startswith("iso2022")
     )
-    files = find(urlpath, storage_options)
-    parts = Part.of_text(
+    try:
+        files = find(urlpath, storage_options)
+    except FileNotFoundError as error:
+        raise NoFiles(*error.__reduce__()[1]) from None
+    bag = _of_text(
         [(file, compression) for file in files],
         None if (name, errors) == ("utf-8", "strict") else (name, errors),
         linedelimiter,
@@ -117,6 +133,4 @@ def read_text(
         None if blocksize is None else positive("blocksize", parse_bytes(blocksize)),
         1 if files_per_partition is None else positive("files_per_partition", files_per_partition),
     )
-    size = sum(file.size * (_COMPRESSION_RATIO if file.path.endswith(_COMPRESSED) else 1) for file in files)
-    bag = Bag(parts, "read_text", size)
     return bag if collection else bag.to_delayed()

@@ -5,14 +5,15 @@ from __future__ import annotations
 import importlib
 import io
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from shoal._engine import Sink
 from shoal._writing import begin_parts, commit_writes, publish, staged_path
-from shoal.bag._accumulators import STORE
-from shoal.bag._partitions import Partitions
+from shoal.bag._accumulators import STORE, chained
+from shoal.bag._partitions import Partitions, gathering
+from shoal.delayed import delayed
 
 # Each format's module, by its name and by its extension.
 _MODULES = {"gzip": "gzip", "bz2": "bz2", "xz": "lzma"}
@@ -62,6 +63,25 @@ class _Lines(FileWriting):
         return super().finish()
 
 
+def _by_folder(paths: list[str]) -> list[tuple[str, Sequence[int], Callable[[int], str]]]:
+    """For each folder: a pattern, the numbers of its partitions, and what names their files."""
+    numbers: dict[str, list[int]] = {}
+    for number, path in enumerate(paths):
+        numbers.setdefault(os.path.dirname(path), []).append(number)
+    return [
+        (os.path.join(folder, "*"), own, [os.path.basename(paths[number]) for number in own].__getitem__)
+        for folder, own in numbers.items()
+    ]
+
+
+def _no_names(written: list[Any]) -> list[str]:
+    return []
+
+
+def _in_order(numbers: list[int], paths: list[list[str]]) -> list[str]:
+    return [path for _, path in sorted(zip(numbers, chained(paths), strict=True))]
+
+
 class Writers(Partitions):
     def _write(
         self,
@@ -73,23 +93,34 @@ class Writers(Partitions):
         compute: bool,
         compute_kwargs: Mapping[str, Any],
     ) -> Any:
+        targets: list[tuple[Any, Sequence[int], Any]] = [(path, range(self.npartitions), name_function)]
         if isinstance(path, (list, tuple)):
-            folders, given = zip(*map(os.path.split, map(os.fspath, path)), strict=True)
-            if len(given) != self.npartitions or len(set(folders)) > 1:
-                raise ValueError(
-                    f"give one path for each of the {self.npartitions} partitions, all in one folder"
-                )
-            path, name_function = os.path.join(folders[0], "*"), given.__getitem__
-        write, names = begin_parts(
-            path, self.npartitions, extension, "replace", name_function, storage_options
-        )
-        sinks = [Sink("write", partial(start, write.commit, name), is_users=True) for name in names]
-        written = [part.drain(sink, STORE) for part, sink in zip(self._parts, sinks, strict=True)]
-        return (
-            commit_writes(write, written, True, compute_kwargs)
-            if compute
-            else [commit_writes(write, written, False, compute_kwargs)]
-        )
+            if len(path) != self.npartitions:
+                raise ValueError(f"give one path for each of the {self.npartitions} partitions")
+            targets = _by_folder(list(map(os.fspath, path)))
+        writes = []
+        for pattern, numbers, naming in targets:
+            write, names = begin_parts(pattern, len(numbers), extension, "replace", naming, storage_options)
+            sinks = [Sink("write", partial(start, write.commit, name), is_users=True) for name in names]
+            parts = [self._parts[number] for number in numbers]
+            writes.append((write, [part.drain(sink, STORE) for part, sink in zip(parts, sinks, strict=True)]))
+        if len(writes) == 1:
+            done = commit_writes(*writes[0], compute, compute_kwargs)
+            return done if compute else [done]
+        # No folder changes until the files of all have been written.
+        barrier = gathering(_no_names, "write", [plan for _, written in writes for plan in written])
+        commits = [
+            commit_writes(write, [written, barrier], False, None if compute else compute_kwargs)
+            for write, written in writes
+        ]
+        done = delayed(_in_order)([number for _, numbers, _ in targets for number in numbers], commits)
+        if not compute:
+            return [done]
+        try:
+            return done.compute(**compute_kwargs)
+        finally:
+            for write, _ in writes:
+                write.close()
 
     def to_textfiles(
         self,
@@ -140,10 +171,9 @@ class Writers(Partitions):
         """A dataframe of items that are dicts, tuples or single values, with rows numbered through all of it.
 
         `meta` gives the columns and their dtypes, and `columns` only their names. Without `meta`, the first
-        partition is computed now, and the dtypes are those that pandas gives.
+        partition is computed now, and the dtypes are those that pandas gives. Work that the frame shares
+        with the bag is done once, whatever `optimize_graph` says.
         """
         from shoal.dataframe.io.bags import from_bag
 
-        if not optimize_graph:
-            raise NotImplementedError("pass optimize_graph=False to compute(), not to to_dataframe()")
         return from_bag(self, meta, columns)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from shoal.bag._bag import Bag
+from shoal.bag._origins import recorded
 
 __all__ = ["choices", "sample"]
 
@@ -37,10 +38,11 @@ def _merge_samples(count: int, draws: list[_Draw]) -> _Draw:
 
 def _items(count: int, draw: _Draw) -> list[Any]:
     if len(draw[1]) < count:
-        raise ValueError(f"cannot draw {count} items from a bag of {draw[0]}")
+        raise ValueError(f"Sample larger than population: cannot draw {count} items from a bag of {draw[0]}")
     return draw[1]
 
 
+@recorded
 def _draw(population: Bag, count: int, split_every: Any, of_partition: Any, merge: Any) -> Bag:
     if count < 0:
         raise ValueError(f"cannot draw {count} items")

@@ -23,9 +23,10 @@ __all__ = [
     "persist",
     "tokenize",
     "utils",
+    "visualize",
 ]
 
-_LATER = {"get": "shoal._task_graphs", "istask": "shoal.core"}
+_LATER = {"get": "shoal._task_graphs", "istask": "shoal.core", "visualize": "shoal._pictures"}
 
 
 def install() -> None:

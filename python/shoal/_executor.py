@@ -8,6 +8,7 @@ import time
 
 from shoal import config
 from shoal._annotations import WISHES, annotate, wishes_for_all
+from shoal._computation import tick
 from shoal._engine import Executor, tasks_are_running
 from shoal.utils import parse_bytes
 
@@ -39,6 +40,7 @@ def _let_tasks_finish() -> None:
 
 def checkpoint() -> None:
     """The engine calls this now and then, since Python raises interrupts only in Python code."""
+    tick()
 
 
 class _Lazily:

@@ -45,6 +45,12 @@ class DaskMethodsMixin:
         """Run the work and return a lazy value like this one that holds the result in memory."""
         return persist(self, traverse=False, **options)[0]
 
+    def visualize(self, filename: Any = "mydask", format: str | None = None, **options: Any) -> Any:
+        """Draw the tasks. The options are those of `shoal.visualize`."""
+        from shoal._pictures import visualize
+
+        return visualize(self, filename=filename, format=format, **options)
+
 
 class Lazy(DaskMethodsMixin):
     """A value that is computed on request."""

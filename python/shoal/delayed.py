@@ -173,8 +173,7 @@ class Delayed(Task, Lazy):
         return hash(self._token)
 
     def __getattr__(self, name: str) -> DelayedAttr:
-        # The last would otherwise pass for an attribute of the result, and silently do nothing.
-        if name.startswith("_") or name == "visualize":
+        if name.startswith("_"):
             raise AttributeError(f"a Delayed has no attribute {name!r}")
         if name == "visualise":
             import warnings

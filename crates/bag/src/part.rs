@@ -71,11 +71,13 @@ impl Part {
     }
 }
 
+type NativeReduction = Option<Arc<Reduction<Program>>>;
+
 #[derive(Default)]
 struct Planner {
     readers: TokenMap<usize>,
     programs: TokenMap<Option<Arc<Program>>>,
-    reductions: Vec<(Arc<Sink>, Option<Arc<Reduction<Program>>>)>,
+    reductions: Vec<(Arc<Sink>, NativeReduction)>,
 }
 
 impl Planner {

@@ -12,9 +12,9 @@ use std::sync::{Arc, Weak, mpsc};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use shoal_core::Token;
+use shoal_core::{Label, Token};
 use shoal_runtime::events;
-use shoal_scheduler::cluster::{Cluster, Event, Outcome, Peer};
+use shoal_scheduler::cluster::{Cluster, Event, Notice, Outcome, Peer};
 
 use crate::channel::{self, Outbox, Receiver};
 use crate::protocol::{FromHub, GREETING, Order, Status, ToHub, WorkerStatus};
@@ -110,7 +110,8 @@ impl Hub {
         state.is_closed = true;
         state.supervisor.kill_all();
         state.links.drain().for_each(|(_, link)| drop(link.socket.shutdown(Shutdown::Both)));
-        state.cluster = Cluster::default();
+        state.cluster.end_all(&Outcome::Cancelled);
+        std::mem::take(&mut state.cluster).take_notices().into_iter().for_each(log);
         let _ = rustix::net::shutdown(&self.listener, rustix::net::Shutdown::Both);
         self.changed.notify_all();
     }
@@ -162,7 +163,7 @@ impl Hub {
                     }
                     ToHub::Event(event) if state.links.contains_key(&peer) => state.handle(peer, pid, event),
                     ToHub::Order(number, order) if is_greeted => self.obey(&mut state, peer, number, order),
-                    ToHub::Ran(tasks) if is_greeted => tasks.into_iter().for_each(events::record),
+                    ToHub::Log(logged) if is_greeted => events::record_all(logged),
                     _ => return Err(io::ErrorKind::InvalidData.into()),
                 }
             }
@@ -283,10 +284,19 @@ impl State {
     }
 
     fn flush(&mut self) {
-        self.cluster
-            .commands()
-            .into_iter()
-            .for_each(|(peer, command)| self.send(peer, FromHub::Command(command)));
+        let commands = self.cluster.commands();
+        self.cluster.take_notices().into_iter().for_each(log);
+        commands.into_iter().for_each(|(peer, command)| self.send(peer, FromHub::Command(command)));
+    }
+}
+
+fn log(Notice { run, name, tasks, after, failure }: Notice) {
+    if let Some(reason) = failure {
+        events::record(events::Event::Failed(events::Failure::new(name.clone(), 0, reason)));
+    }
+    if tasks != 0 {
+        let after = after.into_iter().map(|name| Label::named(name).key).collect();
+        events::record(events::Event::Planned { run, label: Label::named(name), after, tasks });
     }
 }
 

@@ -1,7 +1,7 @@
 //! What passes between the hub and its peers.
 
 use serde::{Deserialize, Serialize};
-use shoal_runtime::events::TaskEvent;
+use shoal_runtime::events;
 use shoal_scheduler::cluster::{Command, Event, Profile};
 
 use crate::Blob;
@@ -15,8 +15,8 @@ pub enum ToHub {
     Event(Event<Blob>),
     /// A numbered order, which is answered with the status.
     Order(u64, Order),
-    /// Tasks that a worker has run.
-    Ran(Vec<TaskEvent>),
+    /// What a worker adds to the event log.
+    Log(Vec<events::Event>),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::process::{Signal, getpgrp, getpid, kill_process, kill_process_group};
-use shoal_core::{Foreign, host};
-use shoal_runtime::events::TaskEvent;
+use shoal_core::{Error, Foreign, host};
+use shoal_runtime::events::{self, Failure, Measures, Running, Sampler, Span, TaskEvent};
 use shoal_runtime::growth::{Growth, Reading};
-use shoal_runtime::{Gauge, pool};
+use shoal_runtime::{Contention, Gauge, pool};
 use shoal_scheduler::cluster::{Command, Event, Input, Key, Outcome, Profile, Ticket};
 
 use crate::protocol::ToHub;
@@ -43,12 +43,13 @@ pub struct Job {
     pub key: Key,
     /// What errors call it.
     pub name: Arc<str>,
+    run: Option<u64>,
     is_urgent: bool,
 }
 
 /// What knows how to run a task.
 pub trait Runner: Send + Sync {
-    /// The outcome, the claims that it refers to, and the object to keep if the job stays.
+    /// The outcome, the claims that it refers to, and the exception or, if the job stays, the object to keep.
     fn run(&self, job: &Arc<Job>) -> (Outcome<Blob>, Vec<Arc<Claim>>, Option<Foreign>);
 
     /// Asks a running task to end.
@@ -67,6 +68,8 @@ struct State {
     queue: VecDeque<Job>,
     /// The running tasks, and whether each takes up a thread.
     running: HashMap<Ticket, bool>,
+    /// The computation of the task that started last.
+    run: Option<u64>,
     threads: usize,
     growth: Growth,
     kept: HashMap<Key, Arc<Argument>>,
@@ -81,9 +84,10 @@ impl State {
 
     fn next(&mut self) -> Option<Job> {
         let is_full = self.is_full();
-        self.queue
-            .pop_front_if(|job| job.is_urgent || !is_full)
-            .inspect(|job| _ = self.running.insert(job.ticket, !job.is_urgent))
+        let job = self.queue.pop_front_if(|job| job.is_urgent || !is_full)?;
+        self.running.insert(job.ticket, !job.is_urgent);
+        self.run = job.run;
+        Some(job)
     }
 }
 
@@ -102,6 +106,7 @@ impl Worker {
         let state = State {
             queue,
             running,
+            run: None,
             threads,
             growth: Growth::new(threads),
             kept,
@@ -111,6 +116,9 @@ impl Worker {
         let worker = session.worker.get_or_init(|| {
             Arc::new(Self { session: session.clone(), runner, number, state: Mutex::new(state) })
         });
+        if worker.has_own_process() {
+            events::keep_for_cluster(number);
+        }
         session.tell(Event::Join(profile)).and_then(|()| session.flush())?;
         // The host may be slow to answer, and the worker must still notice the end.
         let tending = worker.clone();
@@ -123,27 +131,43 @@ impl Worker {
         }
         session.close();
         // A task may hold the host's lock for ever, and may have started processes of its own.
-        if getpgrp() == getpid() && session.hub_process != std::process::id() {
+        if getpgrp() == getpid() && worker.has_own_process() {
             kill_process_group(getpid(), Signal::KILL)?;
         }
         Ok(())
     }
 
+    fn has_own_process(&self) -> bool {
+        self.session.hub_process != std::process::id()
+    }
+
     fn tend(self: &Arc<Self>, grows: bool, memory_limit: Option<u64>) {
-        let mut gauge = None;
+        let (mut gauge, mut contention) = (None, Contention::default());
+        let mut sampler = self.has_own_process().then(|| (Sampler::new(memory_limit), Instant::now()));
         while !self.session.is_closed() {
             let start = Instant::now();
             std::thread::sleep(TICK);
             let mut state = self.state.lock();
             let (tickets, is_backlogged) = (std::mem::take(&mut state.to_interrupt), state.is_full());
             let is_watched = grows && !state.running.is_empty();
-            let needs_lock = std::mem::take(&mut state.has_garbage) || is_watched;
+            let crowded_run = state.run.filter(|_| state.running.len() > 1);
+            let needs_lock = std::mem::take(&mut state.has_garbage) || is_watched || crowded_run.is_some();
             drop(state);
             tickets.into_iter().for_each(|ticket| self.runner.interrupt(ticket));
             // Taking the lock also frees the objects that were dropped without it.
             let asked_at = Instant::now();
             host::installed().filter(|_| needs_lock).inspect(|host| host.with_lock(&mut || ()));
             let lock_is_contended = asked_at.elapsed() > Duration::from_millis(1);
+            if let Some((time, run)) = contention.lost_time(lock_is_contended).zip(crowded_run) {
+                events::record(events::Event::Contended { run, time });
+            }
+            if let Some((sampler, due)) = sampler.as_mut().filter(|(_, due)| *due <= start) {
+                events::record(events::Event::Sampled(sampler.sample()));
+                *due = start + Sampler::EVERY;
+            }
+            if self.queue_events() {
+                let _ = self.session.flush();
+            }
             let Some(gauge) = is_watched.then(|| gauge.get_or_insert_with(Gauge::new).as_mut()).flatten()
             else {
                 continue;
@@ -183,10 +207,24 @@ impl Worker {
         session.worker.get()
     }
 
-    /// Adds tasks that ran here to the event log in the hub's process.
-    pub fn log(&self, mut tasks: Vec<TaskEvent>) {
-        tasks.iter_mut().for_each(|task| task.worker = self.number);
-        let _ = self.session.queue(&ToHub::Ran(tasks));
+    /// Adds a task to the event log, ahead of the report that it has ended.
+    fn log(&self, job: &Job, span: Span, failed: bool, exception: Option<Foreign>) {
+        if let Some(run) = job.run {
+            let failure = exception
+                .and_then(|raised| Failure::of(job.name.clone(), self.number, &Error::Raised(raised)));
+            let task = TaskEvent { name: job.name.clone(), run, span, failed };
+            let ended = events::Event::Ended(task, Measures { runs_in_host: true, ..Measures::default() });
+            events::record_all(failure.map(events::Event::Failed).into_iter().chain([ended]));
+        }
+        self.queue_events();
+    }
+
+    /// Puts this process's events on their way to the hub's log, and says whether there were any.
+    fn queue_events(&self) -> bool {
+        // Or another thread could report a task whose events this one still holds.
+        static IN_ORDER: Mutex<()> = Mutex::new(());
+        let (_turn, logged) = (IN_ORDER.lock(), events::take());
+        !logged.is_empty() && self.session.queue(&ToHub::Log(logged)).is_ok()
     }
 
     fn report(&self, event: Event<Blob>) {
@@ -196,7 +234,7 @@ impl Worker {
     pub(crate) fn obey(self: &Arc<Self>, command: Command<Blob>) {
         let mut state = self.state.lock();
         match command {
-            Command::Run { ticket, key, name, call, inputs, is_urgent, stays } => {
+            Command::Run { ticket, key, name, run, call, inputs, is_urgent, stays } => {
                 let argument = |Input { key, value, is_kept }| {
                     let sent = value.map(|blob| Arc::new(Argument { blob, object: OnceLock::new() }));
                     state.kept.extend(sent.clone().filter(|_| is_kept).map(|sent| (key, sent)));
@@ -206,6 +244,7 @@ impl Worker {
                     ticket,
                     key,
                     name,
+                    run,
                     call,
                     inputs: inputs.into_iter().filter_map(argument).collect(),
                     is_urgent,
@@ -246,11 +285,14 @@ impl Worker {
         let (mut next, mut reported_at) = (Some(first), Instant::now());
         while let Some(job) = next.take().map(Arc::new) {
             let (start, level) = (Instant::now(), self.state.lock().growth.level());
-            let (outcome, contains, object) = self.runner.run(&job);
-            let (duration, failed) = (start.elapsed(), !matches!(outcome, Outcome::Value(_)));
-            let (ticket, key, stays, name) = (job.ticket, job.key, job.stays, job.name.clone());
+            let running = Running::start(job.name.clone(), start, || true);
+            let (outcome, contains, mut object) = self.runner.run(&job);
+            drop(running);
+            let span = Span { worker: self.number, ..Span::since(start) };
+            let failed = !matches!(outcome, Outcome::Value(_));
+            self.log(&job, span, failed, object.take_if(|_| failed));
+            let (ticket, key, stays, duration) = (job.ticket, job.key, job.stays, span.duration);
             drop(job);
-            self.log(vec![TaskEvent::ended(name, 0, start, duration, failed)]);
             let mut state = self.state.lock();
             if let (Outcome::Value(blob), Some(object), true) = (&outcome, object, stays) {
                 state.kept.insert(key, Arc::new(Argument { blob: blob.clone(), object: object.into() }));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Kernel;
+use crate::{Kernel, Token};
 
 /// One output of one task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -24,6 +24,26 @@ pub struct Task {
     pub outputs: Range<u32>,
 }
 
+/// A step of a plan, by which people know some tasks.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Label {
+    /// Tells it from the computation's other steps.
+    pub key: Token,
+    /// The operation, in a word.
+    pub name: Arc<str>,
+    /// What the plan says of it.
+    pub detail: Option<Arc<str>>,
+    /// The files that it reads, under a name that is the same in every computation.
+    pub files: Option<Token>,
+}
+
+impl Label {
+    /// The step of all tasks of this name that their plan gave no label.
+    pub fn named(name: Arc<str>) -> Self {
+        Self { key: Token::of_bytes(name.as_bytes()), name, detail: None, files: None }
+    }
+}
+
 /// Tasks, each after those that it reads, so there can be no cycle.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Graph {
@@ -33,6 +53,8 @@ pub struct Graph {
     pub tasks: Vec<Task>,
     /// The ports that the tasks read.
     pub edges: Vec<Port>,
+    /// The steps that runs of tasks belong to, in order.
+    pub labels: Vec<(Range<usize>, Label)>,
 }
 
 impl Graph {
@@ -45,6 +67,17 @@ impl Graph {
     /// The number of ports.
     pub fn ports(&self) -> u32 {
         self.tasks.last().map_or(self.imports, |task| task.outputs.end)
+    }
+
+    /// Makes one step of the tasks from the `first` on.
+    pub fn label_from(&mut self, first: usize, label: Label) {
+        self.labels.push((first..self.tasks.len(), label));
+    }
+
+    /// The label that the plan gave a task.
+    pub fn label_of(&self, task: usize) -> Option<&Label> {
+        let (tasks, label) = self.labels.get(self.labels.partition_point(|(tasks, _)| tasks.end <= task))?;
+        tasks.contains(&task).then_some(label)
     }
 
     /// Adds a task with one output.

@@ -65,6 +65,15 @@ pub trait Host: Send + Sync {
 
     /// Fails if the user has asked to stop. It takes the interpreter lock.
     fn check_interrupt(&self) -> Result<()>;
+
+    /// An exception, with the calls that led to it.
+    fn traceback(&self, exception: &Foreign) -> Result<String>;
+
+    /// The host's name for this thread.
+    fn thread(&self) -> Result<u64>;
+
+    /// The user's functions that one of the host's threads is in, outermost first.
+    fn stack(&self, thread: u64) -> Result<Vec<String>>;
 }
 
 static HOST: OnceLock<Box<dyn Host>> = OnceLock::new();

@@ -5,6 +5,7 @@ pub mod exchange;
 mod graph;
 pub mod host;
 mod kernel;
+pub mod meter;
 mod numeric;
 pub mod parallel;
 mod pile;
@@ -16,7 +17,7 @@ mod value;
 pub mod wire;
 
 pub use error::{Error, Misguess, Place, Result};
-pub use graph::{Graph, Port, Task};
+pub use graph::{Graph, Label, Port, Task};
 pub use host::Foreign;
 pub use kernel::{Context, Executor, Kernel, Offload, Outcome, Reservation};
 pub use numeric::Numeric;

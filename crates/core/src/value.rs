@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Foreign, Pile, Result, Table};
+use crate::meter::Amount;
+use crate::{Column, Error, Foreign, Pile, Result, Table};
 
 /// One input or output of a task. Cloning shares the contents.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,6 +58,18 @@ impl Value {
             Self::Bytes(bytes) => Ok(bytes),
             other => Err(other.unexpected("bytes")),
         }
+    }
+
+    /// The rows inside, and roughly their size. Other values count as nothing.
+    pub fn amount(&self) -> Amount {
+        let (rows, bytes) = match self {
+            Self::Table(table) => {
+                (table.rows(), table.batches.iter().flat_map(|batch| &batch.columns).map(Column::size).sum())
+            }
+            Self::Pile(pile) => (pile.rows(), pile.size()),
+            _ => (0, 0),
+        };
+        Amount { rows: rows as u64, bytes: bytes as u64 }
     }
 
     fn unexpected(&self, wanted: &str) -> Error {

@@ -172,7 +172,12 @@ impl Frame {
 
     /// The optimised plan as text.
     pub fn explain(&self) -> Result<String> {
-        plan::explain(&self.result()?)
+        self.explain_with(&|_| None)
+    }
+
+    /// The same, with what was `measured` of each step of [`Frame::plan`], by the key of its label.
+    pub fn explain_with(&self, measured: &dyn Fn(shoal_core::Token) -> Option<String>) -> Result<String> {
+        plan::explain(&self.result()?, measured)
     }
 
     pub(crate) fn exprs(&self) -> Vec<Expr> {

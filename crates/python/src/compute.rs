@@ -3,12 +3,14 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
 use pyo3::prelude::*;
-use shoal::core::{Graph, PlanOptions, Port, Value};
-use shoal::runtime::{Threads, Width, events};
+use pyo3::sync::PyOnceLock;
+use shoal::core::{Error, Graph, Lowering, PlanOptions, Port, Value};
+use shoal::dashboard::picture::{Direction, Picture};
+use shoal::runtime::{Threads, Width};
 
+use crate::diagnostics::Hooks;
 use crate::error::Result;
 use crate::host::to_python;
 use crate::remote::{self, Parcel, Remote, Space};
@@ -24,8 +26,7 @@ impl Plan {
     /// The plans of tasks and plans.
     #[staticmethod]
     fn of(roots: Vec<Bound<'_, PyAny>>) -> Result<Vec<Self>> {
-        let mut converter = Converter::default();
-        roots.iter().map(|root| converter.plan(root).map(Self)).collect()
+        Ok(plans_of(&roots)?.into_iter().map(Self).collect())
     }
 
     #[getter]
@@ -38,13 +39,13 @@ impl Plan {
 #[pyclass(frozen, subclass, module = "shoal._engine")]
 pub struct Executor {
     threads: Threads,
-    send_graph: Option<Remote>,
+    send_graph: Option<Arc<Remote>>,
 }
 
 impl shoal::core::Executor for Executor {
     fn run(&self, graph: Graph, targets: &[Port]) -> shoal::core::Result<Vec<Value>> {
         match &self.send_graph {
-            Some(remote) => remote.run(graph, targets),
+            Some(remote) => remote.send_graph(graph, targets, self.threads.run),
             None => self.threads.run(graph, targets),
         }
     }
@@ -73,10 +74,18 @@ impl Executor {
             is_requested: !only_if_slow,
         };
         let (elsewhere, send_graph) =
-            (send_task.map(|send| Arc::new(remote(send)) as _), send_graph.map(remote));
+            (send_task.map(|send| Arc::new(remote(send)) as _), send_graph.map(remote).map(Arc::new));
         let spill_folder = spill_folder.map(Into::into);
         Self {
-            threads: Threads { width, memory_limit, spill_folder, serialize, result_limit, elsewhere },
+            threads: Threads {
+                width,
+                memory_limit,
+                spill_folder,
+                serialize,
+                result_limit,
+                elsewhere,
+                ..Threads::default()
+            },
             send_graph,
         }
     }
@@ -98,33 +107,56 @@ impl Executor {
         roots: Vec<Bound<'py, PyAny>>,
         optimize: bool,
     ) -> Result<Vec<Bound<'py, PyAny>>> {
-        let mut converter = Converter::default();
-        let plans = roots.iter().map(|root| converter.plan(root)).collect::<Result<Vec<_>>>()?;
-        drop(converter);
-        let values = py.detach(|| shoal::compute(&plans, PlanOptions { optimize }, self))?;
-        values.into_iter().map(|value| to_python(py, value)).collect()
+        static COMPUTATION: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let plans = plans_of(&roots)?;
+        let computation = COMPUTATION.import(py, "shoal._computation", "Computation")?.call0()?;
+        let (run, hooks): (u64, Option<Py<PyAny>>) =
+            computation.call_method1("open", (self.send_graph.is_none(),))?.extract()?;
+        let observer = hooks.map(|hooks| Arc::new(Hooks(hooks)) as _);
+        let executor = Self {
+            threads: Threads { run: Some(run), observer, ..self.threads.clone() },
+            send_graph: self.send_graph.clone(),
+        };
+        let values = py.detach(|| shoal::compute(&plans, PlanOptions { optimize }, &executor));
+        computation.call_method1("close", (values.is_err(),))?;
+        values?.into_iter().map(|value| to_python(py, value)).collect()
+    }
+
+    /// The graph of tasks and plans, as "dot", "svg" or "png".
+    fn picture(
+        &self,
+        py: Python<'_>,
+        roots: Vec<Bound<'_, PyAny>>,
+        optimize: bool,
+        rankdir: &str,
+        format: &str,
+    ) -> Result<Vec<u8>> {
+        let direction = match rankdir {
+            "BT" => Direction::Up,
+            "TB" => Direction::Down,
+            "RL" => Direction::Left,
+            "LR" => Direction::Right,
+            _ => Err(Error::InvalidArgument(format!(
+                "rankdir must be 'BT', 'TB', 'LR' or 'RL', not {rankdir:?}"
+            )))?,
+        };
+        let plans = plans_of(&roots)?;
+        Ok(py.detach(|| {
+            let mut lowering = Lowering::new(&plans, PlanOptions { optimize }, self)?;
+            plans.iter().try_for_each(|plan| lowering.port(plan).map(drop))?;
+            let picture = Picture::of(&lowering.graph, direction);
+            match format {
+                "dot" => Ok(picture.dot().into()),
+                "svg" => picture.svg().map(Into::into),
+                _ => picture.png(),
+            }
+        })?)
     }
 }
 
-/// A task's name, run, thread, start, seconds, whether it failed, and its worker.
-type EventFields = (String, u64, u32, f64, f64, bool, u32);
-
-/// The event log, oldest first.
-#[pyfunction]
-pub fn task_events() -> Vec<EventFields> {
-    let fields = |event: events::TaskEvent| {
-        let start = event.start.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
-        (
-            event.name.to_string(),
-            event.run,
-            event.thread,
-            start,
-            event.duration.as_secs_f64(),
-            event.failed,
-            event.worker,
-        )
-    };
-    events::recent().into_iter().map(fields).collect()
+fn plans_of(roots: &[Bound<'_, PyAny>]) -> Result<Vec<shoal::core::Plan>> {
+    let mut converter = Converter::default();
+    roots.iter().map(|root| converter.plan(root)).collect()
 }
 
 /// The cores that this process may use, and the default memory budget.

@@ -514,7 +514,15 @@ impl Frame {
         Ok(self.0.partition_plans()?.into_iter().map(Plan).collect())
     }
 
-    fn explain(&self, py: Python<'_>) -> Result<String> {
-        Ok(py.detach(|| self.0.explain())?)
+    /// With the figures of the computation numbered `run`, if there is one.
+    #[pyo3(signature = (run=None))]
+    fn explain(&self, py: Python<'_>, run: Option<u64>) -> Result<String> {
+        let computation =
+            run.and_then(|run| shoal::runtime::events::read(|log| log.computation(run).cloned()));
+        let measured = |key| {
+            let computation = computation.as_ref()?;
+            Some(shoal::dashboard::words::figures(&computation.steps[computation.position(key)?]))
+        };
+        Ok(py.detach(|| self.0.explain_with(&measured))?)
     }
 }

@@ -73,6 +73,10 @@ pub fn attached<T>(work: impl FnOnce(Python<'_>) -> Result<T>) -> shoal::core::R
     Python::attach(|py| work(py).map_err(Error::from))
 }
 
+fn ask_stacks<'py>(py: Python<'py>, function: &str, arguments: Vec<Value>) -> Result<Bound<'py, PyAny>> {
+    call(&py.import("shoal._stacks")?.getattr(function)?, arguments, &[])
+}
+
 /// The Python interpreter that loaded this module.
 pub struct Interpreter;
 
@@ -136,5 +140,17 @@ impl Host for Interpreter {
         attached(|py| {
             call(CHECKPOINT.import(py, "shoal._executor", "checkpoint")?, Vec::new(), &[]).map(drop)
         })
+    }
+
+    fn traceback(&self, exception: &Foreign) -> shoal::core::Result<String> {
+        attached(|py| Ok(ask_stacks(py, "traceback_of", vec![Value::Foreign(exception.clone())])?.extract()?))
+    }
+
+    fn thread(&self) -> shoal::core::Result<u64> {
+        attached(|py| Ok(py.import("_thread")?.call_method0("get_ident")?.extract()?))
+    }
+
+    fn stack(&self, thread: u64) -> shoal::core::Result<Vec<String>> {
+        attached(|py| Ok(ask_stacks(py, "stack_of", vec![Value::Integer(thread as i64)])?.extract()?))
     }
 }

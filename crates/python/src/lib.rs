@@ -8,6 +8,7 @@ mod cluster;
 mod columns;
 mod compute;
 mod csv;
+mod diagnostics;
 mod error;
 mod files;
 mod frame;
@@ -37,9 +38,13 @@ mod _engine {
     #[pymodule_export]
     use crate::columns::Table;
     #[pymodule_export]
-    use crate::compute::{Executor, Plan, machine, task_events, tasks_are_running};
+    use crate::compute::{Executor, Plan, machine, tasks_are_running};
     #[pymodule_export]
     use crate::csv::CsvFiles;
+    #[pymodule_export]
+    use crate::diagnostics::{
+        Recording, Sampler, Server, advice, close_computation, mark, open_computation, progress, task_events,
+    };
     #[pymodule_export]
     use crate::files::{File, Location, Opened, find_files};
     #[pymodule_export]

@@ -8,8 +8,8 @@ use pyo3::types::{PyBytes, PyTuple};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use shoal::cluster::parcel;
-use shoal::core::{Error, Executor, Graph, Kernel, Misguess, Offload, Outcome, Port, Result, Value};
-use shoal::runtime::{Elsewhere, Threads, default_memory_limit};
+use shoal::core::{Error, Executor, Graph, Kernel, Misguess, Offload, Port, Result, Value};
+use shoal::runtime::{Elsewhere, Ran, Threads, default_memory_limit};
 
 use crate::cluster::Shared;
 use crate::error::{self};
@@ -116,13 +116,14 @@ impl Remote {
     }
 }
 
-impl Executor for Remote {
-    fn run(&self, graph: Graph, targets: &[Port]) -> Result<Vec<Value>> {
+impl Remote {
+    /// Has a worker run a graph, as part of the computation numbered `run`.
+    pub fn send_graph(&self, graph: Graph, targets: &[Port], run: Option<u64>) -> Result<Vec<Value>> {
         // If it kills its worker, the user's own function is the likeliest cause.
         let telling =
             graph.tasks.iter().rfind(|task| task.kernel.offload() > Offload::Never).or(graph.tasks.last());
         let name = format!("plan of {}", telling.map_or("nothing".into(), |task| task.kernel.name()));
-        let parcel = self.space.pack((graph, targets))?;
+        let parcel = self.space.pack((graph, targets, run))?;
         self.ask(&name, vec![parcel], &|| Ok(()))?.ok_or(Error::Cancelled)
     }
 }
@@ -137,14 +138,14 @@ impl Elsewhere for Remote {
         kernel: &dyn Kernel,
         inputs: &[Value],
         checkpoint: &dyn Fn() -> Result<()>,
-    ) -> Result<Option<Outcome>> {
+    ) -> Result<Option<Ran>> {
         self.ask(&kernel.name(), vec![self.space.pack(kernel)?, self.space.pack(inputs)?], checkpoint)
     }
 }
 
 pub fn run_graph(threads: &Threads, graph: &Parcel) -> Result<Parcel> {
-    let (graph, targets): (Graph, Vec<Port>) = parcel::unpack(&graph.0)?;
-    Space::of(threads).pack_answer(threads.run(graph, &targets))
+    let (graph, targets, run): (Graph, Vec<Port>, _) = parcel::unpack(&graph.0)?;
+    Space::of(threads).pack_answer(Threads { run, ..threads.clone() }.run(graph, &targets))
 }
 
 pub fn run_task(threads: &Threads, kernel: &Parcel, inputs: &Parcel) -> Result<Parcel> {

@@ -50,6 +50,12 @@ impl Budget {
         ((self.limit() - self.allowance()) / (10 * self.threads)).max(64 << 10)
     }
 
+    /// Whether a partition leaves the host too little room to copy it and work on it, on every thread.
+    pub fn is_oversized(&self, bytes: u64) -> bool {
+        (self.limit.is_some() || bytes > ALWAYS_FITS as u64)
+            && bytes > (self.limit() / (3 * self.threads)) as u64
+    }
+
     /// Takes the columns that a part holds itself into the budget's care.
     pub fn adopt(&self, part: &mut Part) -> Result<()> {
         let mut slots = Vec::new();

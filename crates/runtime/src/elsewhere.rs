@@ -4,10 +4,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use shoal_core::meter::Readings;
 use shoal_core::{Kernel, Offload, Outcome, Result, Value};
+
+use crate::events::Span;
 
 /// Tasks that have had the interpreter lock for this long, together, are slow.
 const PATIENCE: Duration = Duration::from_millis(15);
+
+/// A task's outcome, with what only the process that ran it can tell the event log.
+#[derive(Serialize, Deserialize)]
+pub struct Ran(pub Outcome, pub Span, pub Readings);
 
 /// Other processes that run single tasks.
 pub trait Elsewhere: Send + Sync {
@@ -21,7 +29,7 @@ pub trait Elsewhere: Send + Sync {
         kernel: &dyn Kernel,
         inputs: &[Value],
         checkpoint: &dyn Fn() -> Result<()>,
-    ) -> Result<Option<Outcome>>;
+    ) -> Result<Option<Ran>>;
 
     /// Whether a task may go there.
     fn takes(&self, kernel: &dyn Kernel) -> bool {

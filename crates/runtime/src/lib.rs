@@ -5,6 +5,7 @@ mod elsewhere;
 pub mod events;
 pub mod growth;
 mod machine;
+mod observer;
 pub mod pool;
 mod run;
 mod slots;
@@ -13,10 +14,11 @@ pub mod spill;
 use std::path::Path;
 use std::sync::Arc;
 
-use shoal_core::{Executor, Graph, Kernel, Outcome, Port, Result, Value};
+use shoal_core::{Executor, Graph, Kernel, Port, Result, Value};
 
-pub use elsewhere::Elsewhere;
-pub use machine::{Gauge, check_room, cores, default_memory_limit};
+pub use elsewhere::{Elsewhere, Ran};
+pub use machine::{Contention, Gauge, check_room, cores, default_memory_limit};
+pub use observer::Observer;
 
 /// Runs graphs on this process's threads.
 #[derive(Clone, Default)]
@@ -33,6 +35,10 @@ pub struct Threads {
     pub result_limit: Option<u64>,
     /// Where the tasks go that the interpreter lock would hold up.
     pub elsewhere: Option<Arc<dyn Elsewhere>>,
+    /// The [open](events::open) computation that its graphs are part of. By default, each is one by itself.
+    pub run: Option<u64>,
+    /// What to tell of each task.
+    pub observer: Option<Arc<dyn Observer>>,
 }
 
 impl Threads {
@@ -41,7 +47,7 @@ impl Threads {
     }
 
     /// Runs one task on the calling thread, as part of a graph that another process drives.
-    pub fn run_alone(&self, kernel: &dyn Kernel, inputs: Vec<Value>) -> Result<Outcome> {
+    pub fn run_alone(&self, kernel: &dyn Kernel, inputs: Vec<Value>) -> Result<Ran> {
         run::run_alone(self, kernel, inputs)
     }
 }

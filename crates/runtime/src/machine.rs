@@ -57,12 +57,17 @@ impl Gauge {
         })
     }
 
+    /// Cores that this process has used since the last call of this or of `idle_cores`.
+    pub fn used_cores(&mut self) -> f64 {
+        let now = (Instant::now(), process_cpu_time());
+        let (then, used_then) = std::mem::replace(&mut self.process_time, now);
+        (now.1 - used_then).as_secs_f64() / (now.0 - then).as_secs_f64()
+    }
+
     /// Cores that this process could have used since the last call, and that nothing else did:
     /// a task that waits for a child process is not idle.
     pub fn idle_cores(&mut self) -> f64 {
-        let now = (Instant::now(), process_cpu_time());
-        let (then, used_then) = std::mem::replace(&mut self.process_time, now);
-        let used = (now.1 - used_then).as_secs_f64() / (now.0 - then).as_secs_f64();
+        let used = self.used_cores();
         if self.machine_read_at.is_none_or(|at| at.elapsed() > MINIMUM_CPU_UPDATE_INTERVAL) {
             self.system.refresh_cpu_usage();
             if self.machine_read_at.replace(Instant::now()).is_some() {
@@ -79,6 +84,25 @@ impl Gauge {
         let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
         self.system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory);
         self.system.process(pid).map_or(0, sysinfo::Process::memory)
+    }
+}
+
+/// Tells when threads only take turns under the interpreter lock.
+pub struct Contention(Instant, Duration);
+
+impl Default for Contention {
+    fn default() -> Self {
+        Self(Instant::now(), process_cpu_time())
+    }
+}
+
+impl Contention {
+    /// The time since the last call, if it was spent that way. `is_contended` says that there are several
+    /// tasks, and that the lock was slow to come.
+    pub fn lost_time(&mut self, is_contended: bool) -> Option<Duration> {
+        let Self(then, used_then) = std::mem::take(self);
+        let (time, used) = (self.0 - then, self.1 - used_then);
+        (is_contended && cores() > 1 && used < time.mul_f32(1.25)).then_some(time)
     }
 }
 

@@ -9,12 +9,20 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use arrow_buffer::MutableBuffer;
 use shoal_core::{Coded, Column, Error, Result, Role, host, wire};
 
 const BLOCK: u64 = 4096;
+
+static ON_DISK: AtomicU64 = AtomicU64::new(0);
+
+/// The bytes that this process has spilled and still needs.
+pub fn bytes_on_disk() -> u64 {
+    ON_DISK.load(Ordering::Relaxed)
+}
 
 thread_local! {
     /// The file that this thread writes, while anything in it is needed, and where it ends.
@@ -103,6 +111,7 @@ pub fn append(bytes: &[u8], folder: &Path) -> io::Result<Segment> {
         };
         let segment = Segment { file, bytes: *end..(*end + bytes.len() as u64).next_multiple_of(BLOCK) };
         *end = segment.bytes.end;
+        ON_DISK.fetch_add(*end - segment.bytes.start, Ordering::Relaxed);
         segment.file.file.write_all_at(bytes, segment.bytes.start).map(|()| segment)
     })
 }
@@ -142,6 +151,7 @@ impl Drop for Segment {
     // Gives the space back now, and not when the file is closed.
     fn drop(&mut self) {
         use rustix::fs::{FallocateFlags, fallocate};
+        ON_DISK.fetch_sub(self.bytes.end - self.bytes.start, Ordering::Relaxed);
         if self.file.owner == std::process::id() {
             let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
             let _ = fallocate(&self.file.file, hole, self.bytes.start, self.bytes.end - self.bytes.start);

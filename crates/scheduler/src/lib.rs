@@ -6,7 +6,9 @@
 
 pub mod cluster;
 mod state;
+mod steps;
 #[cfg(test)]
 mod tests;
 
 pub use state::{Assignment, Input, Scheduler, TaskId};
+pub use steps::Step;

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use shoal_core::{Context, Graph, Kernel, Outcome, Port, Result, Value};
 
+use crate::steps::{Step, Steps};
+
 /// How far the scheduler looks around a shared value for work that would free it.
 const NEARBY: usize = 8;
 const NONE: u32 = u32::MAX;
@@ -13,6 +15,12 @@ const NONE: u32 = u32::MAX;
 /// A task of one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TaskId(u32);
+
+impl From<TaskId> for u32 {
+    fn from(task: TaskId) -> Self {
+        task.0
+    }
+}
 
 /// The command to run a task.
 pub struct Assignment {
@@ -49,6 +57,7 @@ struct TaskRecord {
     inputs: u32,
     outputs: Range<u32>,
     stage: Stage,
+    step: u32,
 }
 
 // A million tasks should fit in tens of megabytes.
@@ -63,6 +72,8 @@ struct PortRecord {
     first_waiter: u32,
     is_filled: bool,
     is_target: bool,
+    /// Another step reads it.
+    leaves_step: bool,
 }
 
 struct Waiter {
@@ -80,16 +91,19 @@ pub struct Scheduler {
     /// May hold stale entries, since a task is promoted by pushing it again.
     stack: Vec<u32>,
     ready: usize,
+    running: usize,
     unfinished: usize,
     released: Vec<Port>,
     retired: Vec<Arc<dyn Kernel>>,
+    steps: Steps,
+    wanted: Vec<TaskId>,
 }
 
 impl Scheduler {
     /// Starts a run that computes `targets`. Tasks that they do not need never run.
     pub fn new(graph: Graph, targets: &[Port]) -> Self {
         let mut scheduler = Self::default();
-        scheduler.append(graph, &[]);
+        scheduler.append(graph, &[], None);
         for target in targets {
             scheduler.ports[target.0 as usize].holds += 1;
             scheduler.ports[target.0 as usize].is_target = true;
@@ -109,6 +123,11 @@ impl Scheduler {
         self.ready
     }
 
+    /// How many have started and not ended.
+    pub fn running(&self) -> usize {
+        self.running
+    }
+
     /// Whether every target has its value.
     pub fn is_finished(&self) -> bool {
         self.unfinished == 0
@@ -121,6 +140,7 @@ impl Scheduler {
             if record.stage == Stage::Ready {
                 record.stage = Stage::Running;
                 self.ready -= 1;
+                self.running += 1;
                 return record.kernel.take().map(|kernel| Assignment { task: TaskId(task), kernel });
             }
         }
@@ -158,17 +178,20 @@ impl Scheduler {
     pub fn grew(&mut self, task: TaskId, mut graph: Graph, results: &[Port]) {
         let parent = &self.tasks[task.0 as usize];
         let outputs = parent.outputs.clone();
+        let step = Some(parent.step).filter(|&step| self.steps.all[step as usize].is_planned);
+        let (name, parent_step) = (self.steps.all[parent.step as usize].label.name.clone(), parent.step);
         let deferred =
             self.edges[(parent.edges.start + parent.inputs) as usize..parent.edges.end as usize].to_vec();
         let first_new = self.tasks.len();
         // Each output is forwarded by itself, so that its readers need not wait for the others.
-        let forward: Arc<dyn Kernel> = Arc::new(Forward);
+        let forward: Arc<dyn Kernel> = Arc::new(Forward(name));
         results.iter().for_each(|&result| drop(graph.add_many(forward.clone(), &[result], 0)));
-        self.append(graph, &deferred);
+        self.append(graph, &deferred, step);
 
         let mut wanted = Vec::new();
         for (output, forward) in outputs.zip((self.tasks.len() - results.len()) as u32..) {
-            self.tasks[forward as usize].outputs = output..output + 1;
+            let record = &mut self.tasks[forward as usize];
+            (record.outputs, record.step) = (output..output + 1, parent_step);
             let port = &mut self.ports[output as usize];
             port.producer = forward;
             wanted.extend((port.is_target || port.first_waiter != NONE).then_some(forward));
@@ -188,6 +211,29 @@ impl Scheduler {
         std::mem::take(&mut self.retired)
     }
 
+    /// The tasks that have become due since the last call.
+    pub fn take_wanted(&mut self) -> Vec<TaskId> {
+        std::mem::take(&mut self.wanted)
+    }
+
+    /// The steps so far.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps.all
+    }
+
+    /// The position of a task's step among those.
+    pub fn step_of(&self, task: TaskId) -> usize {
+        self.tasks[task.0 as usize].step as usize
+    }
+
+    /// Whether a port holds part of its step's result, and not something that the step's tasks hand each other.
+    pub fn is_result_of_step(&self, port: Port) -> bool {
+        let record = &self.ports[port.0 as usize];
+        record.is_target
+            || record.leaves_step
+            || !self.steps()[self.step_of(TaskId(record.producer))].is_planned
+    }
+
     fn producer(&self, port: Port) -> u32 {
         self.ports[port.0 as usize].producer
     }
@@ -197,22 +243,27 @@ impl Scheduler {
         &self.edges[record.edges.start as usize..][..record.inputs as usize]
     }
 
-    /// Adds a graph's tasks, all dormant, with its imports bound to `imports`.
-    fn append(&mut self, graph: Graph, imports: &[Port]) {
-        let (first_port, first_edge) = (self.ports.len() as u32, self.edges.len() as u32);
-        let own = |port: u32| first_port + port - graph.imports;
+    /// Adds a graph's tasks, all dormant, with its imports bound to `imports`, and all in `step` if there is one.
+    fn append(&mut self, mut graph: Graph, imports: &[Port], step: Option<u32>) {
+        let (first_task, first_port, first_edge) =
+            (self.tasks.len(), self.ports.len() as u32, self.edges.len() as u32);
         self.tasks.reserve(graph.tasks.len());
         self.ports.reserve(graph.ports() as usize);
-        for task in graph.tasks {
+        let tasks = std::mem::take(&mut graph.tasks);
+        let own = |port: u32| first_port + port - graph.imports;
+        for (position, task) in tasks.into_iter().enumerate() {
             let port = PortRecord {
                 producer: self.tasks.len() as u32,
                 holds: 0,
                 first_waiter: NONE,
                 is_filled: false,
                 is_target: false,
+                leaves_step: false,
             };
             self.ports.extend(std::iter::repeat_n(port, task.outputs.len()));
+            let step = step.or_else(|| graph.label_of(position).map(|label| self.steps.planned(label)));
             self.tasks.push(TaskRecord {
+                step: step.unwrap_or_else(|| self.steps.named(task.kernel.name())),
                 kernel: Some(task.kernel),
                 edges: first_edge + task.edges.start..first_edge + task.edges.end,
                 inputs: task.inputs,
@@ -220,11 +271,19 @@ impl Scheduler {
                 stage: Stage::Dormant,
             });
         }
-        self.edges.extend(graph.edges.iter().map(|edge| {
-            let port = imports.get(edge.0 as usize).copied().unwrap_or_else(|| Port(own(edge.0)));
-            self.ports[port.0 as usize].holds += 1;
-            port
-        }));
+        let bound = |edge: &Port| imports.get(edge.0 as usize).copied().unwrap_or_else(|| Port(own(edge.0)));
+        self.edges.extend(graph.edges.iter().map(bound));
+        for reader in &self.tasks[first_task..] {
+            for edge in reader.edges.clone() {
+                let port = &mut self.ports[self.edges[edge as usize].0 as usize];
+                port.holds += 1;
+                let read = self.tasks[port.producer as usize].step;
+                if read != reader.step {
+                    port.leaves_step = true;
+                    self.steps.link(read, reader.step);
+                }
+            }
+        }
     }
 
     /// Retires the tasks from `first` on whose outputs nothing holds.
@@ -248,7 +307,8 @@ impl Scheduler {
         let mut next = Some(task);
         while let Some(task) = next {
             let record = &mut self.tasks[task as usize];
-            self.unfinished -= usize::from(record.stage == Stage::Running);
+            let was_running = usize::from(record.stage == Stage::Running);
+            (self.unfinished, self.running) = (self.unfinished - was_running, self.running - was_running);
             record.stage = Stage::Done;
             self.retired.extend(record.kernel.take());
             for edge in record.edges.clone() {
@@ -287,6 +347,7 @@ impl Scheduler {
                 }
             }
             self.unfinished += 1;
+            self.wanted.push(TaskId(task));
             self.set_lacking(task, lacking);
         }
         self.stack[first_ready..].reverse();
@@ -338,12 +399,12 @@ impl Scheduler {
 
 /// Moves a result of a grown graph into an output of the task that grew it.
 #[derive(Serialize, Deserialize)]
-struct Forward;
+struct Forward(Arc<str>);
 
 #[typetag::serde]
 impl Kernel for Forward {
     fn name(&self) -> Arc<str> {
-        "forward".into()
+        self.0.clone()
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

@@ -11,6 +11,7 @@ pub use shoal_cluster as cluster;
 pub use shoal_core as core;
 use shoal_core::{Error, Executor, Lowering, Plan, PlanOptions, Result, Value};
 pub use shoal_csv as csv;
+pub use shoal_dashboard as dashboard;
 pub use shoal_delayed as delayed;
 pub use shoal_frame as frame;
 use shoal_frame::{CsvOptions, Frame, ParquetDataset, Split};

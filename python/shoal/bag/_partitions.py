@@ -139,3 +139,8 @@ class Partitions(Made):
 
     def __repr__(self) -> str:
         return f"shoal.bag<{self._name}, npartitions={self.npartitions}>"
+
+    def _repr_html_(self) -> str:
+        from shoal._display import card
+
+        return card("Shoal Bag", {"Last step": self._name, "Partitions": self.npartitions})

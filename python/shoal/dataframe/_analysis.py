@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any
 
 import pandas as pd
 
+from shoal import _computation
+from shoal._engine import Frame, Plan, mark
 from shoal._executor import get_executor
 from shoal.dataframe._core import refuse
-from shoal.diagnostics import TaskEvent, task_events
+
+
+def _run(plan: Plan) -> int:
+    """Compute it, and give its number in the event log."""
+    get_executor().compute([plan], True)
+    return _computation.latest.run
+
+
+def explanation(frame: Frame, analyze: bool) -> str:
+    return frame.explain(_run(frame.plan()) if analyze else None)
 
 
 class Analysis:
@@ -18,12 +28,10 @@ class Analysis:
 
         The figures come from the event log, so they cover at most its last 100,000 tasks. Nothing is drawn.
         """
+        from shoal.diagnostics import TaskEvent, task_events
+
         refuse(filename=(filename, None), format=(format, None))
-        start = time.time()
-        get_executor().compute([self._frame.partition_sizes()], True)
-        events = pd.DataFrame(task_events(), columns=TaskEvent._fields)
-        own = events[(events["start"] >= start) & ~events["name"].str.startswith("plan of ")].sort_values(
-            "start", kind="stable"
-        )
-        steps = own.groupby("name", sort=False)["seconds"]
-        return steps.agg(tasks="size", seconds="sum", longest="max").rename_axis("step")
+        start, run = mark(), _run(self._frame.partition_sizes())
+        events = pd.DataFrame(task_events(start), columns=TaskEvent._fields)
+        steps = events[events["run"] == run].sort_values("start", kind="stable").groupby("name", sort=False)
+        return steps["seconds"].agg(tasks="size", seconds="sum", longest="max").rename_axis("step")

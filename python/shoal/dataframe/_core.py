@@ -71,6 +71,13 @@ class Collection(Lazy):
         self._settle()
         return self._guessed_meta
 
+    @property
+    def _meta_nonempty(self) -> Pandas:
+        """Two made-up rows like these, under the name that libraries built on Dask ask for."""
+        from shoal.dataframe._examples import meta_nonempty
+
+        return meta_nonempty(self)
+
     def _settle(self) -> None:
         self._frame.settle(get_executor())
 
@@ -131,6 +138,17 @@ class Collection(Lazy):
     def __dask_tokenize__(self) -> object:
         return self._frame.token, self._layout
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A plan cannot leave its process, so the partitions are computed and go in its place."""
+        layout = self._layout
+        (tables,) = get_executor().compute([self._frame.plan_of_partitions()], True)
+        return _unpickled, (layout, [layout.to_pandas(table) for table in tables])
+
+    def __copy__(self, memo: object = None) -> Self:
+        return self.copy()
+
+    __deepcopy__ = __copy__
+
     @property
     def npartitions(self) -> int:
         """The number of partitions."""
@@ -161,8 +179,6 @@ class Collection(Lazy):
 
     def to_delayed(self, optimize_graph: bool = True) -> list[Delayed]:
         """One `Delayed` for each partition. Whether the graph is optimised is up to `compute`."""
-        if not optimize_graph:
-            raise NotImplementedError("pass optimize_graph=False to compute(), not to to_delayed()")
         labels = tokenize(self._layout)
         return [to_task(plan, self._layout.to_pandas, labels) for plan in self._frame.partition_plans()]
 
@@ -179,11 +195,10 @@ class Collection(Lazy):
         """A lazy array of what `to_numpy` gives, with a block for each partition.
 
         The partitions' `lengths` are counted when they are first needed, or now if this is True, unless they
-        are given. `meta` is an array of the wanted dtype.
+        are given. `meta` is an array of the wanted dtype. Whether to `optimize` is up to `compute`.
         """
         from shoal.dataframe.io.lazy_arrays import to_dask_array
 
-        refuse(optimize=(optimize, True))
         return to_dask_array(self, lengths, meta)
 
     @property
@@ -191,21 +206,25 @@ class Collection(Lazy):
         """As `to_dask_array()`."""
         return self.to_dask_array()
 
-    def to_records(self, index: bool = False, lengths: Any = None) -> Any:
+    def to_records(self, index: bool = True, lengths: Any = None) -> Any:
         """A lazy structured array with a field for each column, and with `index` for the labels too."""
         from shoal.dataframe.io.lazy_arrays import to_records
 
         return to_records(self, index, lengths)
 
-    def explain(self) -> None:
-        """Print the optimised plan, each step above its inputs. `[pandas]` marks a delegated step."""
-        print(self._frame.explain(), end="")
+    def explain(self, analyze: bool = False) -> None:
+        """Print the optimised plan, each step above its inputs. `[pandas]` marks a delegated step.
+
+        With `analyze` it is computed first, and each step shows its rows, bytes and time.
+        """
+        from shoal.dataframe._analysis import explanation
+
+        print(explanation(self._frame, analyze), end="")
 
     pprint = explain
 
     def optimize(self, fuse: bool = True) -> Self:
-        """A copy. Every plan is optimised when it is computed."""
-        refuse(fuse=(fuse, True))
+        """A copy. Every plan is optimised and fused when it is computed, which no answer depends on."""
         return self.copy()
 
     def simplify(self) -> Self:
@@ -240,6 +259,16 @@ class Collection(Lazy):
     def __bool__(self) -> NoReturn:
         raise ValueError(f"a {type(self).__name__} is neither true nor false; use any(), all() or len()")
 
+    def _repr_html_(self) -> str:
+        from shoal._display import card, table
+
+        meta = self._guessed_meta
+        dtypes = list(meta.dtypes.items()) if isinstance(meta, pd.DataFrame) else [(meta.name, meta.dtype)]
+        shown = dtypes if len(dtypes) <= 20 else [*dtypes[:10], ("…", "…"), *dtypes[-10:]]
+        columns = table([["dtype", *(dtype for _, dtype in shown)]], ["", *(label for label, _ in shown)])
+        facts = {"Partitions": self.npartitions, "Columns": len(dtypes)}
+        return card(f"Shoal {type(self).__name__}", facts, columns)
+
     def __repr__(self) -> str:
         meta = self._guessed_meta
         if isinstance(meta, pd.DataFrame):
@@ -262,6 +291,11 @@ def wrap(frame: Frame, layout: Layout) -> Any:
     return Collection._classes[layout.form](State(frame, layout))
 
 
+def _unpickled(layout: Layout, partitions: list[Pandas]) -> Any:
+    tables = [to_table(partition) for partition in partitions]
+    return wrap(Frame.from_tables(tables, layout.levels, layout.table_names), layout)
+
+
 def to_task(plan: Any, finish: Any, labels: object) -> Delayed:
     """A plan's value in the form that a user's function takes."""
     return Delayed(finish, "to_pandas", (plan,), token=int(tokenize(plan.token, labels), 16), internal=True)
@@ -282,5 +316,7 @@ def checked(build: Callable[[], T], inputs: Sequence[Collection]) -> T:
 def refuse(**arguments: tuple[object, object]) -> None:
     """Raise for any argument, given as (value, default), that is not at its default."""
     for name, (value, default) in arguments.items():
+        if default is None and value is not None:
+            raise NotImplementedError(f"{name}={value!r} is not supported; {name} must be None")
         if value is not default and value != default:
             raise NotImplementedError(f"{name}={value!r} is not supported")

@@ -55,7 +55,7 @@ class Undecided(Operators, Lazy):
             raise RuntimeError(f"the function failed on its first partition: {error}") from error
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or name in ("_decider", "_decided"):
+        if name.startswith(("__", "_repr_", "_ipython_")) or name in ("_decider", "_decided"):
             raise AttributeError(name)
         return getattr(self._decide(), name)
 
@@ -81,6 +81,9 @@ for _name in (
         "__array_ufunc__",
         "__arrow_c_stream__",
         "__dask_tokenize__",
+        "__reduce__",
+        "__copy__",
+        "__deepcopy__",
         "__shoal_task__",
     ),
 ):

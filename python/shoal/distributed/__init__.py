@@ -4,6 +4,7 @@ from builtins import TimeoutError, print
 from concurrent.futures import CancelledError
 from warnings import warn
 
+from shoal.diagnostics import get_task_stream, performance_report
 from shoal.distributed._actors import Actor
 from shoal.distributed._client import Client, default_client, get_client, worker_client
 from shoal.distributed._cluster import LocalCluster
@@ -12,6 +13,7 @@ from shoal.distributed._current import get_worker, rejoin, secede
 from shoal.distributed._errors import KilledWorker
 from shoal.distributed._future import Future
 from shoal.distributed._plugins import Environ, UploadFile, WorkerPlugin
+from shoal.distributed._progress import progress
 from shoal.distributed._resizing import Adaptive
 from shoal.distributed._waiting import as_completed, fire_and_forget, futures_of, wait
 from shoal.distributed._worker import Worker
@@ -45,9 +47,12 @@ __all__ = [
     "fire_and_forget",
     "futures_of",
     "get_client",
+    "get_task_stream",
     "get_worker",
     "local_client",
+    "performance_report",
     "print",
+    "progress",
     "rejoin",
     "secede",
     "wait",

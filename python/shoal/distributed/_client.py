@@ -27,19 +27,18 @@ from shoal.distributed._pickling import Packed
 from shoal.distributed._records import Records
 from shoal.distributed._resizing import Resizing
 from shoal.distributed._standard_executor import StandardExecutor
+from shoal.distributed._views import ClientViews
 from shoal.tokenize import tokenize
 from shoal.utils import format_bytes
 
 
-class Client(Administration, Collections, Datasets, Records, Resizing, Closing, Lacking):
+class Client(ClientViews, Administration, Collections, Datasets, Records, Resizing, Closing, Lacking):
     """Submits work to a cluster, and becomes the default for every collection.
 
     `address` is a `LocalCluster`, or the `scheduler_address` of one that another of this user's programs
     runs. Without it, a new cluster is made from the other keywords, and closed with the client.
     Connecting and closing never wait, so no `timeout` can pass.
     """
-
-    dashboard_link = None
 
     def __init__(
         self,

@@ -9,17 +9,18 @@ import math
 import os
 import sys
 import threading
-import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import shoal
 from shoal._engine import Hub, machine
+from shoal.diagnostics._dashboard import DEFAULT_ADDRESS, Dashboard
 from shoal.distributed._asynchronous import Closing, blocking
 from shoal.distributed._folder import Folder
 from shoal.distributed._lacking import Lacking
 from shoal.distributed._plugins import tear_down
 from shoal.distributed._resizing import Adaptive
+from shoal.distributed._views import cluster_html
 from shoal.utils import format_bytes, parse_bytes
 
 if TYPE_CHECKING:
@@ -79,6 +80,8 @@ class LocalCluster(Closing, Lacking):
         For each worker: a size, a fraction of the machine, None, or "auto" for an equal share.
     local_directory
         Where to spill, and to keep uploaded files.
+    dashboard_address
+        Where to serve the dashboard, or None. Without a host it is on loopback. See `diagnostics.Dashboard`.
     resources
         What each worker has, for tasks that ask for it.
     env
@@ -96,7 +99,7 @@ class LocalCluster(Closing, Lacking):
         *,
         memory_limit: float | str | None = "auto",
         local_directory: str | os.PathLike[str] | None = None,
-        dashboard_address: str | None = None,
+        dashboard_address: str | int | None = DEFAULT_ADDRESS,
         host: str | None = None,
         ip: str | None = None,
         scheduler_port: int = 0,
@@ -107,10 +110,8 @@ class LocalCluster(Closing, Lacking):
     ) -> None:
         if host not in _LOOPBACK or ip not in _LOOPBACK or scheduler_port:
             raise NotImplementedError(
-                "a LocalCluster opens no port; other programs on this machine use its scheduler_address"
+                "a local scheduler opens no port; other programs on this machine use its scheduler_address"
             )
-        if dashboard_address:
-            warnings.warn("there is no dashboard, so nothing is served at dashboard_address", stacklevel=2)
         self.name, self.asynchronous, self.processes = (
             name or "LocalCluster",
             asynchronous,
@@ -137,7 +138,10 @@ class LocalCluster(Closing, Lacking):
         self._started = 0
         self._adaptive: Adaptive | None = None
         atexit.register(self.close, asynchronous=False)
+        self._dashboard: Dashboard | None = None
         try:
+            if dashboard_address is not None and dashboard_address is not False:
+                self._dashboard = Dashboard(dashboard_address)
             self._connect(count)
         except BaseException:
             self._end()
@@ -224,11 +228,20 @@ class LocalCluster(Closing, Lacking):
         self._is_open = False
         atexit.unregister(self.close)
         self._hub.close()
+        if self._dashboard:
+            self._dashboard.close()
         for thread in self._threads:
             thread.join()
         if hasattr(self, "_control"):
             self._control.close(asynchronous=False)
         self._folder.remove()
+
+    @property
+    def dashboard_link(self) -> str | None:
+        return self._dashboard.link if self._dashboard else None
+
+    def _repr_html_(self) -> str:
+        return cluster_html(self.name, self)
 
     def __repr__(self) -> str:
         if self.status == "closed":

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from shoal._computation import tick
 from shoal.utils import parse_timedelta
 
 if TYPE_CHECKING:
@@ -106,6 +107,7 @@ def wait_for(attempt: Callable[[float], T | None], timeout: Any = None) -> T:
         secede()
     try:
         while True:
+            tick()
             seconds = next_wait()
             if answer := attempt(seconds or 0):
                 return answer

@@ -146,6 +146,11 @@ class Future(Holder):
     def __repr__(self) -> str:
         return f"<Future: {self.status}, key: {self.key}>"
 
+    def _repr_html_(self) -> str:
+        from shoal._display import tag
+
+        return tag("span", tag("b", "Future: "), f"{self.status}, key: ", tag("code", self.key))
+
 
 def value_of(future: Future, timeout: Any = None) -> Any:
     kind, contents = future._claim.take(0) or wait_for(future._claim.take, timeout)

@@ -13,6 +13,7 @@ from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING, Any, Self
 
 from shoal._annotations import Annotated
+from shoal._computation import Computation
 from shoal._engine import Claim, Executor, Options, Parcel, Plan, Task, machine
 from shoal.delayed import Delayed
 from shoal.distributed._calls import Call, Sender
@@ -77,8 +78,12 @@ class _TaskOptions:
 
 def submit_delayed(client: Client, roots: Sequence[Any], wishes: dict[str, Any]) -> list[Future] | None:
     """The futures of the roots, unless one needs more than delayed calls."""
-    if (order := _in_order(roots)) is None:
-        return None
+    return None if (order := _in_order(roots)) is None else _submit_in_order(client, roots, order, wishes)
+
+
+def _submit_in_order(
+    client: Client, roots: Sequence[Any], order: list[Task], wishes: dict[str, Any]
+) -> list[Future]:
     sender, claims, options = Sender(client), dict[int, Claim](), _TaskOptions(client, wishes)
 
     for task in order:
@@ -110,7 +115,8 @@ class Errands:
         is_wanted: Callable[[], bool] = lambda: True,
     ) -> None:
         self.sender, self.function = Sender(client, _MOST_REMEMBERED), function
-        self.options, self.is_wanted = _TaskOptions(client, wishes), is_wanted
+        # The engine logs the work itself.
+        self.options, self.is_wanted = _TaskOptions(client, wishes | {"run": None}), is_wanted
 
     def _submit(self, name: str, parcels: list[Parcel]) -> Future:
         call = Call(self.sender, name, self.sender.function(self.function, name))
@@ -160,14 +166,9 @@ def _run_task(settings: dict[str, Any], kernel: Parcel, inputs: Parcel) -> Parce
 
 
 def _run_plan(settings: dict[str, Any], wishes: dict[str, Any], graph: Parcel) -> Parcel:
-    worker = get_worker()
     secede()
-    try:
-        return Executor(
-            **_on_worker(settings), send_task=task_errands(worker.client, settings, wishes)
-        ).run_graph(graph)
-    finally:
-        worker._session.send_events()
+    send_task = task_errands(get_worker().client, settings, wishes)
+    return Executor(**_on_worker(settings), send_task=send_task).run_graph(graph)
 
 
 def task_errands(client: Client, settings: dict[str, Any], wishes: dict[str, Any]) -> Errands:
@@ -214,8 +215,17 @@ class ClusterExecutor(Executor):
         return None if self._has_own_width else submit_delayed(self._client, roots, self._wishes)
 
     def compute(self, roots: Sequence[Task | Plan], optimize: bool) -> list[Any]:
-        if (futures := self._submit(roots)) is None:
+        if self._has_own_width or (order := _in_order(roots)) is None:
             return super().compute(roots, optimize)
+        computation, results = Computation(), None
+        wishes = self._wishes | {"run": computation.open(is_here=False)[0]}
+        try:
+            results = self._values(_submit_in_order(self._client, roots, order, wishes))
+            return results
+        finally:
+            computation.close(failed=results is None)
+
+    def _values(self, futures: list[Future]) -> list[Any]:
         try:
             return values(futures)
         except KeyboardInterrupt:

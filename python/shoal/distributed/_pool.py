@@ -32,7 +32,9 @@ def pool_client(size: int) -> tuple[Client, int]:
     """A client of a pool of at least this size, and its true size."""
     with _lock:
         if not _pool or _pool[0].status == "closed":
-            _pool[:] = [LocalCluster(n_workers=size, threads_per_worker=1, memory_limit=None)]
+            _pool[:] = [
+                LocalCluster(n_workers=size, threads_per_worker=1, memory_limit=None, dashboard_address=None)
+            ]
             _pool[0]._control._shares_environment = True
             _pool[0]._control._heeds_annotations = False
         client = _pool[0]._control

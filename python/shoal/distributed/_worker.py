@@ -74,7 +74,7 @@ class Worker:
 
     def _run(
         self, job: Job, ticket: int, call: bytes, stays: bool
-    ) -> tuple[bool, _Payload, list[Claim], Resident | None]:
+    ) -> tuple[bool, _Payload, list[Claim], object]:
         thread.worker, thread.job, thread.ticket, thread.has_seceded = self, job, ticket, False
         try:
             self._running[ticket] = threading.get_ident()
@@ -94,8 +94,16 @@ class Worker:
             payload, claims = pack(sent, f"the result of {job.name}")
             return True, payload, claims, Resident(result) if stays else None
         except BaseException as error:  # noqa: BLE001
-            failure = Failure(CancelledError() if isinstance(error, _Interrupted) else error)
-            return False, *pack(failure, "an exception"), None
+            raised = None if isinstance(error, _Interrupted) else error
+            try:
+                return (
+                    False,
+                    *pack(Failure(CancelledError() if raised is None else raised), "an exception"),
+                    raised,
+                )
+            finally:
+                # Its traceback refers to this frame.
+                del raised
         finally:
             thread.worker = thread.job = None
 

@@ -25,14 +25,16 @@ pub use order::Ordering;
 pub use select::{
     filter, filter_batch, pack, pick, repeat, slice, slice_batch, take, take_batch, with_default_dtype,
 };
-use shoal_core::{Batch, Column, Error, Result, Table, Value, host};
+use shoal_core::{Batch, Column, Error, Result, Table, Value, host, meter};
 pub use sieve::Sieve;
 
 /// Calls a helper of the host with some words and then some columns, and returns the columns that
 /// it gives.
 pub fn delegate_many(helper: &str, words: Vec<Value>, columns: &[&Column]) -> Result<Vec<Column>> {
     let tables = columns.iter().map(|&column| Value::from(Table::from(column.clone())));
-    let result = host::get()?.delegate(helper, words.into_iter().chain(tables).collect())?;
+    let result = meter::delegated(helper, || {
+        host::get()?.delegate(helper, words.into_iter().chain(tables).collect())
+    })?;
     Ok(result.into_table()?.batches.pop().map_or(Vec::new(), |batch: Batch| batch.columns))
 }
 

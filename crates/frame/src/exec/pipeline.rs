@@ -6,7 +6,8 @@ use std::sync::Arc;
 use arrow_buffer::BooleanBuffer;
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
-use shoal_core::{Batch, Context, Kernel, Offload, Outcome, Pile, Result, Value};
+use shoal_core::meter::{self, Amount};
+use shoal_core::{Batch, Column, Context, Kernel, Offload, Outcome, Pile, Result, Value};
 
 use super::on_dictionary::Decoded;
 use super::{Downstream, Layout, OpenSink, Program, Scan, Sink, slices, whole};
@@ -170,6 +171,7 @@ impl Downstream for Flow<'_> {
     fn push(&mut self, batch: Batch) -> Result<ControlFlow<()>> {
         self.context.checkpoint()?;
         let (mut sinks, mut wants_more) = (self.sinks.iter_mut(), false);
+        let mut passed = Amount::default();
         for branch in &self.work.branches {
             let mut filtered = None;
             for filter in &branch.filters {
@@ -177,6 +179,10 @@ impl Downstream for Flow<'_> {
                 filtered = Some(filter_batch(&carried, &keep)?);
             }
             let current = filtered.as_ref().unwrap_or(&batch);
+            if current.rows as u64 > passed.rows {
+                let bytes = current.columns.iter().map(Column::size).sum::<usize>() as u64;
+                passed = Amount { rows: current.rows as u64, bytes };
+            }
             let mut decoded = Decoded::default();
             let mut columns = branch.program.run(current, &self.broadcasts, &mut decoded)?.into_iter();
             for (outlet, sink) in branch.outlets.iter().zip(&mut sinks) {
@@ -187,6 +193,7 @@ impl Downstream for Flow<'_> {
                 wants_more |= sink.push(batch)?.is_continue();
             }
         }
+        meter::pass(passed);
         Ok(if wants_more { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     }
 }

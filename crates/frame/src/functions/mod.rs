@@ -134,7 +134,9 @@ impl Function {
             .enumerate()
             .map(|(at, operand)| u8::from(operand.is_scalar && (at > 0 || !is_scalar)));
         let columns: Vec<&Column> = operands.iter().map(|operand| &operand.column).collect();
-        let column = column::delegate("apply", vec![function, Value::Bytes(unwrapped.collect())], &columns)?;
+        let words = vec![function, Value::Bytes(unwrapped.collect())];
+        let column =
+            shoal_core::meter::delegated(self.name(), || column::delegate("apply", words, &columns))?;
         Ok((Operand { column, is_scalar }, true))
     }
 }

@@ -6,6 +6,7 @@ use hashbrown::HashSet;
 use shoal_core::{Column, Result, Token};
 
 use super::demand::{Demand, Effort};
+use super::lower::pass_key;
 use super::{Expr, ExprKind, Feed, Rows, Step};
 use crate::column::{ColumnExt, Kind, floats};
 
@@ -32,12 +33,14 @@ const OPERATORS: [(&str, &str); 16] = [
     ("xor", "^"),
 ];
 
-/// A stage and all that it reads, one step to a line, each above its inputs.
-pub fn explain(stage: &Rows) -> Result<String> {
+/// A stage and all that it reads, one step to a line, each above its inputs. `measured` may give
+/// something to add to a step, by the key of its label.
+pub fn explain(stage: &Rows, measured: &dyn Fn(Token) -> Option<String>) -> Result<String> {
     let mut printer = Printer {
         demand: &Demand::of(std::slice::from_ref(stage), Effort::Rewrite),
         text: String::new(),
         shown: HashSet::new(),
+        measured,
     };
     printer.stage(stage, 0)?;
     Ok(printer.text)
@@ -47,16 +50,22 @@ struct Printer<'a> {
     demand: &'a Demand,
     text: String,
     shown: HashSet<Token>,
+    measured: &'a dyn Fn(Token) -> Option<String>,
 }
 
 impl Printer<'_> {
-    fn line(&mut self, indent: usize, text: &str) {
-        let _ = writeln!(self.text, "{:1$}{text}", "", 2 * indent);
+    fn line(&mut self, indent: usize, text: &str, step: Option<Token>) {
+        let figures = step.and_then(self.measured).map_or(String::new(), |figures| format!("  <{figures}>"));
+        let _ = writeln!(self.text, "{:1$}{text}{figures}", "", 2 * indent);
     }
 
     fn stage(&mut self, rows: &Rows, indent: usize) -> Result<()> {
         let is_new = self.shown.insert(rows.token());
-        self.line(indent, &format!("{}{}", rows.describe(), if is_new { "" } else { " (as above)" }));
+        self.line(
+            indent,
+            &format!("{}{}", rows.describe(), if is_new { "" } else { " (as above)" }),
+            is_new.then(|| rows.token()),
+        );
         let feeds = self.demand.stages[&rows.token()].feeds.clone();
         feeds.filter(|_| is_new).try_for_each(|feed| self.feed(feed, indent + 1))
     }
@@ -67,6 +76,8 @@ impl Printer<'_> {
         let names = pass.base.names();
         let (predicates, pushed) = (feed.rows.predicates(), demand.pushed_filters(pass)?);
         let first_indent = indent;
+        // The lines of a pass are one fused task, so the first has the figures.
+        let mut key = Some(pass_key(demand, demand.pass_of[position]));
         let mut steps = Vec::new();
         if feed.exprs.iter().any(|expr| !matches!(expr.kind(), ExprKind::Column(_))) {
             steps.push(format!("compute {}", list(feed.exprs.iter().map(|expr| show(expr, names, DEPTH)))?));
@@ -75,7 +86,7 @@ impl Printer<'_> {
             steps.push(format!("filter {}", show(predicate, names, DEPTH)?));
         }
         for step in steps {
-            self.line(indent, &step);
+            self.line(indent, &step, key.take());
             indent += 1;
         }
 
@@ -106,7 +117,7 @@ impl Printer<'_> {
                     pass.feeds.len()
                 );
             }
-            self.line(indent, &scan);
+            self.line(indent, &scan, key);
         } else if matches!(pass.base.step(), Step::Stage(_)) {
             self.stage(&pass.base, indent)?;
         }

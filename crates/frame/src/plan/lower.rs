@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use shoal_core::{Error, Kernel, Lowering, Node, Plan, Port, Result, Token, TokenMap};
+use shoal_core::{Error, Kernel, Label, Lowering, Node, Plan, Port, Result, Token, TokenMap};
 
-use super::demand::{Demand, Effort, Pass};
+use super::demand::{Demand, Effort};
 use super::{Expr, ExprKind, Feed, Rows, ScanRequest, Step};
 use crate::exec::{Branch, Layout, Pipeline, Program, Project, Work};
 
@@ -111,20 +111,45 @@ fn stage_ports(rows: &Rows, lowering: &mut Lowering) -> Result<Rc<[Port]>> {
     let mut inputs = Vec::new();
     for feed in wanted.feeds.clone() {
         if !lowering.planner::<Planner>().feed_ports.contains_key(&feed) {
-            lower_pass(&demand, &demand.passes[demand.pass_of[feed]], lowering)?;
+            lower_pass(&demand, demand.pass_of[feed], lowering)?;
         }
         inputs.extend(lowering.planner::<Planner>().feed_ports.remove(&feed));
     }
     if !stage.plans().is_empty() {
         inputs.push(stage.plans().iter().map(|plan| lowering.port(plan)).collect::<Result<_>>()?);
     }
+    let first_task = lowering.graph.tasks.len();
     let ports: Rc<[Port]> = stage.lower(&wanted.need, inputs, &mut lowering.graph)?.into();
+    lowering.graph.label_from(first_task, label(rows.token(), rows.describe()));
     lowering.planner::<Planner>().stage_ports.insert(rows.token(), ports.clone());
     Ok(ports)
 }
 
+fn label(key: Token, detail: String) -> Label {
+    let name = detail.split([' ', ':']).next().unwrap_or_default().into();
+    Label { key, name, detail: Some(detail.into()), files: None }
+}
+
+/// What the event log knows a pass by.
+pub fn pass_key(demand: &Demand, position: usize) -> Token {
+    demand.passes[position].base.token().derive("pass", position)
+}
+
+fn pass_label(demand: &Demand, position: usize) -> Label {
+    let (pass, key) = (&demand.passes[position], pass_key(demand, position));
+    if let Step::Scan(source) = pass.base.step() {
+        return Label {
+            files: source.reads_files().then(|| pass.base.token()),
+            ..label(key, source.describe())
+        };
+    }
+    let filters = demand.feeds_of(pass).any(|feed| !feed.rows.predicates().is_empty());
+    label(key, if filters { "filter and compute columns" } else { "compute columns" }.into())
+}
+
 /// Adds one fused task for each piece of the base, with one output for each feed.
-fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<()> {
+fn lower_pass(demand: &Demand, position: usize, lowering: &mut Lowering) -> Result<()> {
+    let (pass, label) = (&demand.passes[position], pass_label(demand, position));
     let optimize = lowering.options.optimize;
     let feeds: Vec<&Feed> = demand.feeds_of(pass).collect();
     let (mut layout, broadcast_ports) = broadcasts(demand, &feeds, lowering)?;
@@ -158,7 +183,7 @@ fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<(
         Branch::compile(&predicates, pushed.len(), sinks.collect(), &mut layout)
     };
     let branches = by_rows.into_iter().map(compile_branch).collect::<Result<_>>()?;
-    let name = pass.base.describe().split([' ', ':']).next().unwrap_or_default().into();
+    let name = label.name.clone();
     let work = Arc::new(Work { name, broadcasts: broadcast_ports.len(), filters, branches });
 
     let each_alone = || (0..pass.base.partitions()).map(|partition| vec![partition]).collect();
@@ -202,6 +227,7 @@ fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<(
     let project =
         projection(&feeds, &columns).map(|outputs| Arc::new(Project { name: work.name.clone(), outputs }));
     let mut ports = vec![Vec::with_capacity(tasks.len()); feeds.len()];
+    let first_task = lowering.graph.tasks.len();
     for (piece, (scan, partitions)) in tasks.into_iter().enumerate() {
         let inputs = [&broadcast_ports[..], &partitions].concat();
         let kernel: Arc<dyn Kernel> = match &project {
@@ -211,6 +237,7 @@ fn lower_pass(demand: &Demand, pass: &Pass, lowering: &mut Lowering) -> Result<(
         let outputs = lowering.graph.add_many(kernel, &inputs, feeds.len());
         ports.iter_mut().zip(outputs).for_each(|(ports, output)| ports.push(output));
     }
+    lowering.graph.label_from(first_task, label);
     lowering.planner::<Planner>().feed_ports.extend(pass.feeds.iter().copied().zip(ports));
     Ok(())
 }

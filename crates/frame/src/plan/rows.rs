@@ -59,6 +59,11 @@ pub trait Source: Send + Sync {
         false
     }
 
+    /// Whether its rows come from files.
+    fn reads_files(&self) -> bool {
+        false
+    }
+
     /// Whether its scans apply the filters of a request.
     fn filters_rows(&self) -> bool {
         false

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use shoal_core::{Batch, Column, Context, Foreign, Graph, Kernel, Outcome, Port, Result, Token, Value, host};
+use shoal_core::{
+    Batch, Column, Context, Foreign, Graph, Kernel, Outcome, Port, Result, Token, Value, host, meter,
+};
 
 use crate::plan::{Feed, Need, Partitions, Rows, Stage};
 
@@ -57,6 +59,7 @@ impl Stage for Map {
                     name: self.name.clone(),
                     function: self.function.clone(),
                     partition,
+                    is_delegated: !self.has_effects,
                 }),
                 &tables,
             )
@@ -70,6 +73,8 @@ struct CallOnPartition {
     name: Arc<str>,
     function: Foreign,
     partition: usize,
+    /// It is not the user's own code.
+    is_delegated: bool,
 }
 
 #[typetag::serde]
@@ -84,6 +89,7 @@ impl Kernel for CallOnPartition {
 
     fn run(&self, mut inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
         inputs.insert(0, Value::Integer(self.partition as i64));
-        host::get()?.call(&self.function, inputs, &[]).map(Outcome::One)
+        let call = || host::get()?.call(&self.function, inputs, &[]).map(Outcome::One);
+        if self.is_delegated { meter::delegated(&self.name, call) } else { call() }
     }
 }

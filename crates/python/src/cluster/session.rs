@@ -9,7 +9,6 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use shoal::cluster::{self, Event, Key, Mail, Needs, Order, Outcome, Profile, Spec, Worker};
 use shoal::core::Token;
-use shoal::runtime::events;
 
 use super::claim::{Claim, duration, keys};
 use super::payload::to_blob;
@@ -25,13 +24,14 @@ pub struct Options {
     priority: i64,
     retries: u32,
     stays: bool,
+    run: Option<u64>,
     needs: Needs,
 }
 
 #[pymethods]
 impl Options {
     #[new]
-    #[pyo3(signature = (*, priority=0, retries=0, stays=false, workers=Vec::new(), is_loose=false, resources=Vec::new(), is_urgent=false, lane=None))]
+    #[pyo3(signature = (*, priority=0, retries=0, stays=false, workers=Vec::new(), is_loose=false, resources=Vec::new(), is_urgent=false, lane=None, run=Some(0)))]
     #[allow(clippy::too_many_arguments, reason = "one Python signature")]
     fn new(
         priority: i64,
@@ -42,6 +42,7 @@ impl Options {
         resources: Vec<(String, f64)>,
         is_urgent: bool,
         lane: Option<Key>,
+        run: Option<u64>,
     ) -> Self {
         let needs = Needs {
             workers,
@@ -51,7 +52,7 @@ impl Options {
             lane,
             is_suspect: false,
         };
-        Self { priority, retries, stays, needs }
+        Self { priority, retries, stays, run, needs }
     }
 }
 
@@ -113,13 +114,14 @@ impl Session {
             let bytes = inputs.iter().flat_map(|input| input.to_le_bytes()).chain(call.bytes.iter().copied());
             (is_pure && call.files.is_empty()).then(|| Token::of_bytes(&Vec::from_iter(bytes)).into())
         };
-        let (key, &Options { priority, retries, stays, .. }) = (key.or_else(by_content), options);
+        let (key, &Options { priority, retries, stays, run, .. }) = (key.or_else(by_content), options);
         self.claim(py, key, |key, claim| {
             claim.keep(kept.into_iter().map(|kept| kept.0).collect());
             Event::Submit(
                 key,
                 Spec {
                     name: name.into(),
+                    run,
                     call,
                     inputs,
                     priority,
@@ -252,10 +254,5 @@ impl Session {
     /// Says whether a running task takes up one of its worker's threads.
     fn set_occupies(&self, py: Python<'_>, ticket: u64, occupies: bool) {
         py.detach(|| Worker::of(&self.0).inspect(|worker| worker.set_occupies(ticket, occupies)).map(drop));
-    }
-
-    /// Moves this process's event log to the cluster's.
-    fn send_events(&self) {
-        Worker::of(&self.0).inspect(|worker| worker.log(events::take()));
     }
 }

@@ -22,6 +22,9 @@ pub trait Payload: Clone {
 pub struct Spec<P> {
     /// What errors and the event log call it. Tasks of one name are expected to take about as long.
     pub name: Arc<str>,
+    /// The computation that it is part of, or zero for none. Without a number it stays out of the event log,
+    /// since whoever sent it puts it there.
+    pub run: Option<u64>,
     /// What to run.
     pub call: P,
     /// The values that it reads.
@@ -143,6 +146,21 @@ pub enum Event<P> {
     Occupies(Ticket, bool),
 }
 
+/// What the event log cannot learn from the workers.
+#[derive(Debug)]
+pub struct Notice {
+    /// The tasks' computation.
+    pub run: u64,
+    /// Their name.
+    pub name: Arc<str>,
+    /// How many more of them are to run, or how many fewer.
+    pub tasks: i64,
+    /// The names of the tasks that they wait for.
+    pub after: Vec<Arc<str>>,
+    /// Why one will never end.
+    pub failure: Option<String>,
+}
+
 /// One input of a task.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Input<P> {
@@ -166,6 +184,7 @@ pub enum Command<P> {
         ticket: Ticket,
         key: Key,
         name: Arc<str>,
+        run: Option<u64>,
         call: P,
         inputs: Vec<Input<P>>,
         is_urgent: bool,

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 
 use self::mail::Mailboxes;
 pub use self::messages::{
-    Command, Event, Input, Key, Mail, Needs, Outcome, Payload, Peer, Profile, Spec, Ticket,
+    Command, Event, Input, Key, Mail, Needs, Notice, Outcome, Payload, Peer, Profile, Spec, Ticket,
 };
 use self::placement::Placement;
 
@@ -60,6 +60,24 @@ pub struct Cluster<P> {
     commands: Vec<(Peer, Command<P>)>,
     /// Keys that may no longer be needed.
     loose: Vec<Key>,
+    notices: Notices,
+}
+
+#[derive(Default)]
+struct Notices(Vec<Notice>);
+
+impl Notices {
+    /// Counts tasks like this one, in the same notice as those just before if it can.
+    fn count<P>(&mut self, spec: &Spec<P>, tasks: i64) -> Option<&mut Notice> {
+        let (run, name) = (spec.run?, &spec.name);
+        if !self.0.last().is_some_and(|last| last.run == run && last.name == *name && last.failure.is_none())
+        {
+            self.0.push(Notice { run, name: name.clone(), tasks: 0, after: Vec::new(), failure: None });
+        }
+        let notice = self.0.last_mut()?;
+        notice.tasks += tasks;
+        Some(notice)
+    }
 }
 
 impl<P> Default for Cluster<P> {
@@ -72,6 +90,7 @@ impl<P> Default for Cluster<P> {
             serial: 0,
             commands: Vec::new(),
             loose: Vec::new(),
+            notices: Notices::default(),
         }
     }
 }
@@ -195,6 +214,11 @@ impl<P: Payload> Cluster<P> {
         }
     }
 
+    /// The notices since the last call.
+    pub fn take_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices.0)
+    }
+
     fn entry(&mut self, key: Key) -> &mut Entry<P> {
         self.entries.get_mut(&key).expect("whatever is referred to has an entry")
     }
@@ -247,8 +271,14 @@ impl<P: Payload> Cluster<P> {
             return self.finish(key, failure, Vec::new());
         }
         let (serial, mut lacking) = (self.serial, 0);
-        for &input in &spec.inputs {
-            let input = self.entry(input);
+        let mut after = self.notices.count(&spec, 1).map(|notice| &mut notice.after);
+        for input in &spec.inputs {
+            let Some(input) = self.entries.get_mut(input) else { continue };
+            if let (Some(after), Some(read)) = (&mut after, &input.spec)
+                && after.last() != Some(&read.name)
+            {
+                after.push(read.name.clone());
+            }
             input.uses += 1;
             if input.value().is_none() {
                 input.waiters.push((key, serial));
@@ -282,6 +312,8 @@ impl<P: Payload> Cluster<P> {
         let Some(Entry { spec: Some(spec), kept_by, state, .. }) = self.entries.get_mut(&key) else { return };
         self.placement.took(&spec.name, micros);
         *state = State::Ready;
+        // The worker has logged this attempt, which would otherwise be taken off twice.
+        self.notices.count(spec, 1);
         if matches!(outcome, Outcome::Raised(_)) && spec.retries > 0 {
             spec.retries -= 1;
             return self.make_ready(key);
@@ -292,7 +324,7 @@ impl<P: Payload> Cluster<P> {
 
     /// Gives an unfinished entry its outcome. A failure is also that of all that wait for it.
     fn finish(&mut self, key: Key, outcome: Outcome<P>, mut contains: Vec<Key>) {
-        let mut ending = vec![key];
+        let (first, mut ending) = (key, vec![key]);
         while let Some(key) = ending.pop() {
             let Some(entry) =
                 self.entries.get_mut(&key).filter(|entry| !matches!(entry.state, State::Done(_)))
@@ -313,6 +345,12 @@ impl<P: Payload> Cluster<P> {
             }
             let (waiters, spec, old) =
                 (std::mem::take(&mut entry.waiters), entry.spec.take(), std::mem::take(&mut entry.contains));
+            if let Some(notice) = spec.as_ref().and_then(|spec| self.notices.count(spec, -1))
+                && let Outcome::Killed(reason) | Outcome::Lost(reason) = &outcome
+                && key == first
+            {
+                notice.failure = Some(reason.clone());
+            }
             contains.retain(|inner| {
                 *inner != key && self.entries.get_mut(inner).map(|inner| inner.uses += 1).is_some()
             });
@@ -366,7 +404,10 @@ impl<P: Payload> Cluster<P> {
                     self.commands
                         .extend(entry.kept_by.into_iter().map(|worker| (worker, Command::Forget(key))));
                     self.let_go(&entry.contains);
-                    entry.spec.iter().for_each(|spec| self.let_go(&spec.inputs));
+                    if let Some(spec) = &entry.spec {
+                        self.notices.count(spec, -1);
+                        self.let_go(&spec.inputs);
+                    }
                 }
             }
         }

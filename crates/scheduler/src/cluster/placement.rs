@@ -259,8 +259,8 @@ impl<P: Payload> Cluster<P> {
             return false;
         };
 
-        let (Spec { name, call, stays, .. }, keys) = (&**spec, spec.inputs.clone());
-        let (name, call, stays) = (name.clone(), call.clone(), *stays);
+        let (Spec { name, run, call, stays, .. }, keys) = (&**spec, spec.inputs.clone());
+        let (name, run, call, stays) = (name.clone(), *run, call.clone(), *stays);
         self.placement.ticket += 1;
         let ticket = self.placement.ticket;
         self.placement.busy_lanes.extend(needs.lane);
@@ -285,7 +285,7 @@ impl<P: Payload> Cluster<P> {
         let newly_kept = Vec::from_iter(newly_kept.filter(|kept| kept.1 > SMALL_BYTES));
         self.commands.push((
             worker,
-            Command::Run { ticket, key, name, call, inputs, is_urgent: needs.is_urgent, stays },
+            Command::Run { ticket, key, name, run, call, inputs, is_urgent: needs.is_urgent, stays },
         ));
         self.limit_kept(worker, newly_kept);
         true

@@ -128,7 +128,10 @@ impl World {
         self.held.insert(key);
         self.send(
             CLIENT,
-            Event::Submit(key, Spec { name, call, inputs, priority, retries, stays: false, needs }),
+            Event::Submit(
+                key,
+                Spec { name, run: None, call, inputs, priority, retries, stays: false, needs },
+            ),
         );
     }
 

@@ -216,6 +216,10 @@ fn fields(columns: impl IntoIterator<Item = usize>) -> Vec<usize> {
 }
 
 impl Source for CsvSource {
+    fn reads_files(&self) -> bool {
+        true
+    }
+
     fn describe(&self) -> String {
         let Dataset { files, partitions, .. } = &self.dataset;
         let others =

@@ -167,6 +167,10 @@ impl ParquetSource {
 }
 
 impl Source for ParquetSource {
+    fn reads_files(&self) -> bool {
+        true
+    }
+
     fn describe(&self) -> String {
         let footers = &self.dataset.footers;
         let others =

@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: build demo test lint bench conformance fuzz format
+.PHONY: build demo test test-packages lint bench conformance compatibility fuzz format
 
 build: .venv/build.stamp
 	$(BIN)/maturin develop --release --locked --quiet
@@ -15,6 +15,10 @@ demo: build
 test: build lint
 	cargo test --release --locked --workspace --tests --quiet
 	$(BIN)/pytest -q
+
+# Builds the last commit as a wheel, from an sdist and from git, and runs the tutorial on each.
+test-packages: .venv/build.stamp
+	scripts/test-packages
 
 lint: .venv/test.stamp
 	cargo fmt --all --check
@@ -32,6 +36,10 @@ bench: build .venv/bench.stamp
 # make conformance FILTER="bag dataframe/tests/test_rolling.py" OPTIONS="--failures"
 conformance: build .venv/conformance.stamp
 	$(BIN)/python -m conformance $(FILTER) $(OPTIONS)
+
+compatibility: build .venv/conformance.stamp
+	scripts/loopback-only $(BIN)/python -m scripts.compatibility --names > target/compatibility.md
+	mv target/compatibility.md docs/compatibility.md
 
 # Needs `cargo install cargo-fuzz`. Without a sanitizer it runs on stable Rust.
 fuzz:

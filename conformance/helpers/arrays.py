@@ -67,5 +67,9 @@ def assert_eq(
     assert a.shape == b.shape, f"the shapes differ: {a.shape} and {b.shape}"
     if check_type and a.shape:
         assert type(a) is type(b), f"the types differ: {type(a).__name__} and {type(b).__name__}"
+    elif a.shape and _np.ma.isMaskedArray(a) != _np.ma.isMaskedArray(b):
+        # A plain array is then to be compared with the values that the mask leaves.
+        hidden = _np.ma.getmaskarray(a) | _np.ma.getmaskarray(b)
+        a, b = (_np.ma.masked_array(each, hidden) for each in (a, b))
     assert allclose(a, b, equal_nan, **tolerances), f"the values differ:\n\n{a!r}\n{b!r}"
     return True

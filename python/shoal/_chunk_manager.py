@@ -1,19 +1,20 @@
 """What xarray calls to work on lazy arrays.
 
-xarray loads this in every program that has chunks, Dask's too. So it stays outside `shoal.array`, whose import makes
-Shoal the default, and imports that only when it is asked to make an array.
+xarray loads this in every program that has chunks, Dask's too. So it stays outside `shoal.array`, whose
+import makes Shoal the default, and imports that only when it is asked to make an array.
 """
 
 from __future__ import annotations
 
+import importlib
 import sys
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from xarray.namedarray.parallelcompat import ChunkManagerEntrypoint
 
 import shoal
+from shoal._redirect import is_installed
 from shoal._xarray_parts import as_array
 
 
@@ -40,7 +41,8 @@ class ChunkManager(ChunkManagerEntrypoint[Any]):
         return self.array_api.Array
 
     def is_chunked_array(self, data: Any) -> bool:
-        return "shoal.array" in sys.modules and isinstance(data, self.array_cls)
+        # Where Shoal stands in for Dask, xarray's manager for that claims these arrays, and only one may.
+        return "shoal.array" in sys.modules and isinstance(data, self.array_cls) and not is_installed()
 
     def chunks(self, data: Any) -> Any:
         return data.chunks
@@ -48,13 +50,15 @@ class ChunkManager(ChunkManagerEntrypoint[Any]):
     def from_array(self, data: Any, chunks: Any, **kwargs: Any) -> Any:
         # `.chunk()` asks the default manager even about an array that is Dask's, which then stays Dask's.
         if hasattr(data, "__dask_graph__") and hasattr(data, "rechunk"):
-            return data.rechunk(chunks)
+            # An axis that the user left out comes as its whole length.
+            sizes = chunks if isinstance(chunks, tuple) else (chunks,) * data.ndim
+            return data.rechunk({axis: own for axis, own in enumerate(sizes) if own != data.shape[axis]})
         return self.array_api.from_array(data, chunks, **kwargs)
 
     def compute(self, *data: Any, **kwargs: Any) -> Any:
         results = zip(data, shoal.compute(*data, **kwargs), strict=True)
         return tuple(
-            as_array(result, x.dtype) if self.is_chunked_array(x) else result for x, result in results
+            as_array(result, x.dtype) if isinstance(x, self.array_cls) else result for x, result in results
         )
 
     def persist(self, *data: Any, **kwargs: Any) -> Any:
@@ -80,26 +84,14 @@ class ChunkManager(ChunkManagerEntrypoint[Any]):
         return self.array_api.cumreduction(func, binop, ident, arr, axis=axis, dtype=dtype, **kwargs)
 
     def shuffle(self, x: Any, indexer: list[list[int]], axis: int, chunks: Any) -> Any:
-        """The groups one after another, none of them cut by a block's end."""
-        if chunks not in (None, "auto"):
-            raise NotImplementedError(f"a shuffle chooses its own chunks, so they cannot be {chunks!r}")
-        lengths = [0]
-        for group in indexer:
-            if lengths[-1] and lengths[-1] + len(group) > x.chunksize[axis]:
-                lengths.append(0)
-            lengths[-1] += len(group)
-        positions = np.array([position for group in indexer for position in group], np.intp)
-        return x[(*[slice(None)] * axis, positions)].rechunk({axis: tuple(lengths)})
+        return self.array_api.shuffle(x, indexer, axis, chunks or "auto")
 
     def store(self, sources: Any, targets: Any, **kwargs: Any) -> Any:
-        # xarray always passes this, and flushes the file itself.
-        kwargs.pop("flush", None)
         writes = self.array_api.store(sources, targets, **kwargs)
         if kwargs.get("compute", True):
             return writes
         # xarray passes the writes to `dask.delayed`, to which a lazy value of ours would be a constant.
-        import dask
-
+        dask = importlib.import_module("dask")
         return writes if dask.delayed is shoal.delayed else dask.delayed(lambda: writes.compute())()
 
     def get_auto_chunk_size(self) -> int:

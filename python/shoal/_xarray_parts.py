@@ -40,8 +40,9 @@ def _data_array(name: Hashable, indexes: Any, variable: xr.Variable, coords: Any
 def _dataset(
     coord_names: Any, dims: Any, attrs: Any, indexes: Any, encoding: Any, variables: Any
 ) -> xr.Dataset:
-    details = map(dict, (dims, attrs, indexes, encoding))
-    return xr.Dataset._construct_direct(_copies(variables), set(coord_names), *details)
+    return xr.Dataset._construct_direct(
+        _copies(variables), set(coord_names), dict(dims), dict(attrs), dict(indexes), dict(encoding)
+    )
 
 
 def _tree(name: Any, datasets: Any) -> xr.DataTree:
@@ -57,7 +58,7 @@ def xarray_parts(value: Any) -> tuple[Callable[..., Any], Collection[Any]] | Non
     if isinstance(value, xr.Dataset) and any(map(xarray_parts, value.variables.values())):
         details = value._coord_names, value._dims, value.attrs, value._indexes, value.encoding
         return partial(_dataset, *details), [dict(value.variables)]
-    if isinstance(value, getattr(xr, "DataTree", ())):
+    if isinstance(value, xr.DataTree):
         datasets = {path: node.to_dataset(inherit=node is value) for path, node in value.subtree_with_keys}
         return (partial(_tree, value.name), [datasets]) if any(map(xarray_parts, datasets.values())) else None
     return None

@@ -183,7 +183,8 @@ def test_the_error_in_ulps(name, most):
     x = np.concatenate([
         rng.uniform(-2, 2, 200_000), rng.uniform(-745, 709, 200_000),
         10.0 ** rng.uniform(-320, 300, 200_000),
-        np.arange(100_000) * (math.pi / 2), [0.0, -0.0, np.inf, -np.inf, np.nan, 709.78, 709.79, -746, 5e-324],
+        np.arange(100_000) * (math.pi / 2),
+        [0.0, -0.0, np.inf, -np.inf, np.nan, 709.78, 709.79, -746, 5e-324],
     ])  # fmt: skip
     exact, got = getattr(np, name)(x.astype(np.longdouble)), getattr(np, name)(da.from_array(x)).compute()
     rounded = exact.astype(float)

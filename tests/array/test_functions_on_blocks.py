@@ -29,8 +29,8 @@ def test_chunks_in_every_spelling():
     ]:
         assert da.from_array(VALUES, spelling).chunks == wanted
     assert da.normalize_chunks("auto", (1000, 1000), "8kB", "u1", previous_chunks=(30, 40)) == (
-        (60,) * 16 + (40,),
-        (120,) * 8 + (40,),
+        (90,) * 11 + (10,),
+        (80,) * 12 + (40,),
     )
 
 
@@ -61,7 +61,7 @@ def test_a_function_sees_each_block_that_is_read_once_and_may_change_it(shared_m
 
     doubled = x.map_blocks(double)
     assert seen == []
-    assert_same((doubled + doubled.max(0) + x)[:, :5], (3 * VALUES + 2 * VALUES.max(0))[:, :5])
+    assert_same((doubled + doubled[::-1] + x)[:, :5], (3 * VALUES + 2 * VALUES[::-1])[:, :5])
     assert sorted(seen) == [0, 3, 40, 43]
 
 
@@ -116,6 +116,9 @@ def test_bad_input_names_its_cause(x):
         x.map_blocks(lambda block: block / 7, dtype=int).compute()
     with pytest.raises(MemoryError, match="to_zarr"):
         da.full((10**7, 10**7), 1.0).compute()
+    for use in (da.Array.to_delayed, lambda huge: huge.map_blocks(abs)):
+        with pytest.raises(MemoryError, match="rechunk"):
+            use(da.ones((10**7, 10**7), chunks=-1))
 
 
 @pytest.mark.parametrize(

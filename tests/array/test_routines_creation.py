@@ -12,16 +12,21 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
 @cases("""
-    xp.ones((3, 4)), xp.zeros(5, "i2"), xp.ones((), bool), xp.zeros(2, "U3"), xp.ones(2, "U3"), xp.zeros(2, object)
-    xp.ones_like(small), xp.zeros_like(grid, dtype=int, shape=(2, 3)), xp.full_like(small, 2.7), xp.zeros_like(words)
+    xp.ones((3, 4)), xp.zeros(5, "i2"), xp.ones((), bool), xp.zeros(2, "U3"), xp.ones(2, "U3")
+    xp.zeros(2, object)
+    xp.ones_like(small), xp.zeros_like(grid, dtype=int, shape=(2, 3)), xp.full_like(small, 2.7)
+    xp.zeros_like(words)
     xp.ones_like(masked), xp.empty_like(grid).shape, xp.empty((2, 3)).shape
     xp.arange(7), xp.arange(2, 30, 4), xp.arange(9, 1, -3), xp.arange(5, 1), xp.arange(1), xp.arange(stop=4)
-    xp.arange(0.1, 2, 0.3), xp.arange(0, 5, 0.5, dtype=int), xp.arange(3, 200, 7, dtype="u1"), xp.arange(4, dtype="f4")
+    xp.arange(0.1, 2, 0.3), xp.arange(0, 5, 0.5, dtype=int), xp.arange(3, 200, 7, dtype="u1")
+    xp.arange(4, dtype="f4")
     xp.arange(2**62, 2**62 + 5), xp.arange(9, 0, -2, dtype="u1"), xp.arange(np.int8(5))
     xp.arange(np.datetime64("2020-01-01"), np.datetime64("2020-01-09"), 2)
     xp.arange("2020-01", "2020-03", dtype="M8[D]"), xp.arange(np.timedelta64(5, "s"))
-    xp.linspace(0, 1, 7), xp.linspace(1, -4, 6, endpoint=False, retstep=True), xp.linspace(2, 3, 1), xp.linspace(0, 1, 0)
-    xp.linspace(-3, 8, 5, dtype=int), xp.linspace(line, 2, 4), xp.linspace(np.float32(0), 1, 3), xp.linspace(0, 1j, 3)
+    xp.linspace(0, 1, 7), xp.linspace(1, -4, 6, endpoint=False, retstep=True), xp.linspace(2, 3, 1)
+    xp.linspace(0, 1, 0)
+    xp.linspace(-3, 8, 5, dtype=int), xp.linspace(line, 2, 4), xp.linspace(np.float32(0), 1, 3)
+    xp.linspace(0, 1j, 3)
     xp.eye(4), xp.eye(3, M=5, k=1, dtype=int), xp.eye(4, k=-7), xp.tri(4, 5, -1), xp.tri(0)
     xp.diag(line), xp.diag(ints, 2), xp.diag(words, -3), xp.diag(grid, 2), xp.diag(grid, -9)
     xp.diagonal(cube, 1, 2, 0), xp.diagonal(cube, -1), xp.trace(small), xp.trace(cube, 1, 1, 2, float)
@@ -41,11 +46,14 @@ def test_creation(expression):
     xp.round(grid), xp.around(grid, 2), xp.round(cube, -1), xp.sinc(grid), xp.i0(grid), xp.isposinf(1 / holes)
     xp.fix(grid) ==> np.trunc(grid)
     xp.isclose(grid, single, atol=1), xp.allclose(holes, holes), xp.allclose(holes, holes, equal_nan=True)
-    xp.nan_to_num(holes), xp.nan_to_num(1 / holes, nan=-1, posinf=9), xp.digitize(grid, [-1, 0, 1], right=True)
-    xp.isnull(holes), xp.notnull(dates), xp.isnull(holes.astype(object)) ==> holes != holes, dates == dates, holes != holes
+    xp.nan_to_num(holes), xp.nan_to_num(1 / holes, nan=-1, posinf=9)
+    xp.digitize(grid, [-1, 0, 1], right=True)
+    xp.isnull(holes), xp.notnull(dates) ==> holes != holes, dates == dates
+    xp.isnull(holes.astype(object)) ==> holes != holes
     xp.choose(ints % 3, [line, 5, ints]), xp.choose(ints, [1, 2, 3], mode="clip")
     xp.select([grid > 1, grid > 0], [small, 7], -1), xp.select([ints > 3], [line])
-    xp.piecewise(grid, [grid < 0, grid > 1], [np.abs, 3, lambda x: x * 2]), xp.piecewise(line, line > 0, [1, -1])
+    xp.piecewise(grid, [grid < 0, grid > 1], [np.abs, 3, lambda x: x * 2])
+    xp.piecewise(line, line > 0, [1, -1])
     xp.unravel_index(cube, (5, 10), "F"), xp.ravel_multi_index((ints, ints), (9, 4), mode="wrap")
     xp.frompyfunc(lambda a, b: a + b, 2, 1)(ints, 2), xp.add.outer(line, ints), xp.sin(np.arange(3))
 """)
@@ -54,9 +62,10 @@ def test_functions_of_each_value(expression):
 
 
 @pytest.mark.parametrize("name", sorted(set(ufuncs.__all__) - {"frompyfunc"}))
-def test_a_ufunc_is_lazy_on_numpy_arrays(name):
+def test_a_ufunc_is_lazy_only_on_lazy_arrays(name):
     operands = [abs(ARRAYS["small"]).astype(int)] * getattr(np, name).nin
-    got, wanted = getattr(da, name)(*operands), getattr(np, name)(*operands)
+    got, wanted = getattr(da, name)(*map(da.from_array, operands)), getattr(np, name)(*operands)
+    assert type(getattr(da, name)(*operands)) is type(wanted)
     for pair in zip(got, wanted, strict=True) if isinstance(wanted, tuple) else [(got, wanted)]:
         assert_same(*pair)
 

@@ -72,19 +72,30 @@ def test_a_random_assignment(seed):
 
 
 @cases("""
-    line[many], words[many % 21], dates[np.arange(70) * 5 % 23], line[rising], grid[np.ix_([4, 1, 1], [0, 6, 2])]
-    grid[grid > 0], cube[:, cube[0] > 20], line[line.argmax()], line[line > 9], line[line > 0][[0, -1]], one[one > 0]
-    xp.take(cube, [[0, 3]], 1), xp.take(grid, many, None), xp.take(line, many * 3, mode="wrap"), xp.take(line, 40, mode="clip")
-    xp.compress([0, 1, 1], grid, 1), xp.compress(ints > 3, grid), xp.extract(small, grid), xp.compress([1] + [0] * 9, grid, 0)
-    xp.nonzero(small), xp.argwhere(cube > 30), xp.flatnonzero(words), xp.where(holes), xp.argwhere(one), xp.nonzero(nothing)
-    cube.vindex[:, [0, 4], [1, 2]], cube.vindex[1:, 2, [[0], [5]]] ==> cube[:, [0, 4], [1, 2]].T, np.moveaxis(cube[1:, 2, [[0], [5]]], 0, -1)
+    line[many], words[many % 21], dates[np.arange(70) * 5 % 23], line[rising]
+    grid[np.ix_([4, 1, 1], [0, 6, 2])]
+    grid[grid > 0], cube[:, cube[0] > 20], line[line.argmax()], line[line > 9], line[line > 0][[0, -1]]
+    one[one > 0]
+    xp.take(cube, [[0, 3]], 1), xp.take(grid, many, None), xp.take(line, many * 3, mode="wrap")
+    xp.take(line, 40, mode="clip")
+    xp.compress([0, 1, 1], grid, 1), xp.compress(ints > 3, grid), xp.extract(small, grid)
+    xp.compress([1] + [0] * 9, grid, 0)
+    xp.nonzero(small), xp.argwhere(cube > 30), xp.flatnonzero(words), xp.where(holes), xp.argwhere(one)
+    xp.nonzero(nothing)
+    cube.vindex[:, [0, 4], [1, 2]] ==> cube[:, [0, 4], [1, 2]].T
+    cube.vindex[1:, 2, [[0], [5]]] ==> np.moveaxis(cube[1:, 2, [[0], [5]]], 0, -1)
     xp.shuffle(grid, [[6, 0], [3], [1, 2]], 1) ==> grid[:, [6, 0, 3, 1, 2]]
-    xp.repeat(grid, 3, 1), xp.repeat(grid, 2), xp.repeat(line, ints), xp.repeat(grid, [1, 0, 2, 0, 0, 4], 0), xp.repeat(line, 0)
-    xp.tile(grid, 2), xp.tile(line, (2, 1, 3)), xp.tile(small[:2, :3], (35, 1)), xp.tile(grid, (0, 2)), xp.tile(one, 40)
-    xp.delete(grid, 2, 1), xp.delete(grid, [0, -1, 0], 0), xp.delete(line, slice(3, 9)), xp.delete(line, slice(None, None, -3))
+    xp.repeat(grid, 3, 1), xp.repeat(grid, 2), xp.repeat(line, ints), xp.repeat(grid, [1, 0, 2, 0, 0, 4], 0)
+    xp.repeat(line, 0)
+    xp.tile(grid, 2), xp.tile(line, (2, 1, 3)), xp.tile(small[:2, :3], (35, 1)), xp.tile(grid, (0, 2))
+    xp.tile(one, 40)
+    xp.delete(grid, 2, 1), xp.delete(grid, [0, -1, 0], 0), xp.delete(line, slice(3, 9))
+    xp.delete(line, slice(None, None, -3))
     xp.delete(cube, many), xp.delete(line, ints > 4), xp.delete(line, [])
-    xp.insert(grid, 2, 9, 1), xp.insert(grid, 1, line[:6], 1), xp.insert(grid, [1], small[:, :2], 1), xp.insert(ints, -1, [7, 8])
-    xp.insert(line, [5, 0, 5, 23], [1, 2, 3, 4]), xp.insert(line, many, many), xp.insert(grid, slice(0, 6, 2), 0, 0)
+    xp.insert(grid, 2, 9, 1), xp.insert(grid, 1, line[:6], 1), xp.insert(grid, [1], small[:, :2], 1)
+    xp.insert(ints, -1, [7, 8])
+    xp.insert(line, [5, 0, 5, 23], [1, 2, 3, 4]), xp.insert(line, many, many)
+    xp.insert(grid, slice(0, 6, 2), 0, 0)
 """)
 def test_selection(expression):
     check(expression)

@@ -67,7 +67,7 @@ def test_reads_what_zarr_python_writes(path, kind):
     stored = zarr.create_array(path, shape=values.shape, dtype=values.dtype, **options)
     stored[:7, 1:] = values[:7, 1:]
     x, wanted = da.from_zarr(path), stored[:]
-    assert x.chunksize == (stored.shards or stored.chunks)
+    assert x.chunksize == stored.chunks
     assert x.dtype.name == wanted.dtype.name
     for index in (..., np.s_[1:10:5, ::-2, 1], np.s_[4:8, 3:6], np.s_[3:3], np.s_[5, 2:8, 1:3]):
         assert_array_equal(x[index].compute(), wanted[index])

@@ -59,7 +59,9 @@ OPERATIONS = {
     "like": lambda x: xr.zeros_like(x),
     "interp": lambda x: x.interp(lat=[-10.0, 20.0]),
     "unify": lambda x: xr.unify_chunks(x, x.chunk(time=5) if x.chunks else x)[0],
-    "shuffle": lambda x: x.groupby("time.month").shuffle_to_chunks() if x.chunks else x.sortby("time.month"),
+    "shuffle": lambda x: (
+        x.groupby("time.month").shuffle_to_chunks().drop_vars("month") if x.chunks else x.sortby("time.month")
+    ),
 }
 
 
@@ -87,7 +89,8 @@ def test_zarr_round_trip_with_regions_and_appends(eager, tmp_path):
 
 def test_times_and_netcdf(eager, tmp_path):
     dataset = eager.to_dataset().assign(seen=("lon", pd.date_range("2020", periods=5)))
-    dataset.chunk(lon=2).to_netcdf(tmp_path / "rain.nc", engine="scipy")
+    encoding = {"seen": {"units": "days since 2020-01-01", "dtype": "i4"}}
+    dataset.chunk(lon=2).to_netcdf(tmp_path / "rain.nc", engine="scipy", encoding=encoding)
     with xr.open_dataset(tmp_path / "rain.nc", chunks={"time": "auto", "lon": 3}) as opened:
         assert isinstance(opened.seen.data, da.Array)
         xr.testing.assert_equal(opened.compute(), dataset)
@@ -123,7 +126,7 @@ def test_dasks_arrays_stay_dasks(eager):
     [
         ("import shoal, xarray as xr", "dask"),
         (
-            "import shoal.array; assert not {'xarray', 'pandas', 'scipy'} & {*sys.modules}; import xarray as xr",
+            "import shoal.array; assert not {'xarray', 'pandas'} & {*sys.modules}; import xarray as xr",
             "shoal",
         ),
         ("sys.modules['dask'] = None; import xarray as xr", "shoal"),

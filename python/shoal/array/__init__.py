@@ -2,11 +2,31 @@
 
 # ruff: noqa: F401
 
-from shoal.array import _xarray, fft, gufunc, lib, linalg, overlap, random
-from shoal.array._algorithms import *
+from shoal.array import (
+    _xarray,
+    chunk,
+    core,
+    creation,
+    fft,
+    gufunc,
+    lib,
+    linalg,
+    ma,
+    overlap,
+    random,
+    reductions,
+    routines,
+    ufunc,
+    utils,
+    wrap,
+)
+from shoal.array._algorithms import *  # type: ignore[no-redef]
 from shoal.array._basics import *
 from shoal.array._routines import *
 from shoal.array._storage import *
+from shoal.array.chunk_types import register_chunk_type
+from shoal.array.core import PerformanceWarning
+from shoal.array.utils import assert_eq
 
 _xarray.become_default()
 

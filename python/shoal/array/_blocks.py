@@ -1,13 +1,26 @@
-"""Blocks as NumPy arrays: what the engine asks of NumPy, and the check of what functions return."""
+"""Blocks as NumPy's arrays, or another library's: what the engine asks of them, and the check of results."""
 
 from __future__ import annotations
 
+import copy
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from shoal.base import Lazy
+
 _NATIVE = {np.dtype(code): np.dtype(code).name for code in "?bhilBHILfd"}
+
+
+def is_scipy(block: object) -> bool:
+    """SciPy's sparse arrays have one or two axes, and do not answer NumPy's functions."""
+    return type(block).__module__.startswith("scipy.sparse")
+
+
+def is_block(value: object) -> bool:
+    return hasattr(value, "__array_function__") or is_scipy(value)
 
 
 def meta_of(like: Any, ndim: int = 1, dtype: Any = None) -> Any:
@@ -15,19 +28,18 @@ def meta_of(like: Any, ndim: int = 1, dtype: Any = None) -> Any:
     shape = (0,) * max(ndim, 1)
     like = getattr(like, "_meta", like)
     if isinstance(like, type):
-        like = np.empty(0) if like is np.ndarray else like(np.empty(0))
-    dtype = (
-        np.dtype(dtype)
-        if dtype is not None
-        else like.dtype
-        if hasattr(like, "dtype")
-        else np.asarray(like).dtype
-    )
+        like = np.empty(0) if like is np.ndarray else like(np.empty((0, 0)))
+    if dtype is None:
+        dtype = like.dtype if hasattr(like, "dtype") else np.asarray(like).dtype
     if isinstance(like, np.ma.MaskedArray):
         return np.ma.empty(shape, dtype)
-    if isinstance(like, np.ndarray) or not hasattr(like, "__array_function__"):
+    if isinstance(like, np.ndarray) or not is_block(like):
         return np.empty(shape, dtype)
-    return like.reshape((-1,))[:0].reshape(shape).astype(dtype)
+    if is_scipy(like):
+        return type(like)((0, 0), dtype=dtype)
+    empty = like[(slice(0),) * like.ndim] if like.ndim else like.reshape((1,))[:0]
+    empty = empty if empty.shape == shape else np.reshape(empty, shape)
+    return empty if empty.dtype == dtype else empty.astype(dtype)
 
 
 def native_name(meta: Any) -> str | None:
@@ -37,9 +49,8 @@ def native_name(meta: Any) -> str | None:
 
 def conformed(block: Any, meta: Any, shape: Sequence[int] | None, what: str) -> Any:
     """The block in the dtype of `meta`, if it is what was promised."""
-    if type(block) is not np.ndarray and (
-        isinstance(block, np.memmap) or not hasattr(block, "__array_function__")
-    ):
+    block = block.compute() if isinstance(block, Lazy) else block
+    if type(block) is not np.ndarray and (isinstance(block, np.memmap) or not is_block(block)):
         block = np.asarray(block, object if meta.dtype == object else None)
     if type(block) is not np.ndarray and native_name(meta):
         if isinstance(block, np.ma.MaskedArray) or not isinstance(block, np.ndarray):
@@ -51,6 +62,9 @@ def conformed(block: Any, meta: Any, shape: Sequence[int] | None, what: str) -> 
         raise ValueError(
             f"{what} has the shape {block.shape}, but its chunks say {tuple(shape)}; pass the true chunks"
         )
+    if isinstance(meta, np.ma.MaskedArray):
+        is_absent = block is np.ma.masked
+        block = np.ma.MaskedArray(np.zeros((), meta.dtype), True) if is_absent else np.ma.asarray(block)
     if block.dtype == meta.dtype or not meta.dtype.itemsize:
         return block
     with np.errstate(invalid="ignore"):
@@ -72,32 +86,53 @@ def of_words(words: Any, dtype: str, shape: list[int]) -> Any:
     return np.ndarray(shape, dtype, words)
 
 
+def _sliceable(block: Any) -> Any:
+    return block.tocsr() if is_scipy(block) and block.format not in ("csr", "csc") else block
+
+
+def _reshaped(block: Any, shape: tuple[int, ...]) -> Any:
+    if block.shape == shape:
+        return block
+    if is_scipy(block) and len(shape) != 2:
+        sparse = importlib.import_module("scipy.sparse")
+        return sparse.coo_array(block).reshape(shape) if shape else block.toarray().reshape(())
+    return block.reshape(shape)
+
+
 def pick(block: Any, picks: list[tuple[int, int, int | None]], shape: list[int]) -> Any:
     """A copy, since the block may be read again, and whoever gets the result may write to it."""
-    index: list[Any] = []
-    for start, step, axis in picks:
-        stop = start + step * (0 if axis is None else shape[axis])
-        index.append(
-            start
-            if axis is None
-            else slice(start, stop if stop >= 0 else None, step)
-            if shape[axis]
-            else slice(0, 0)
-        )
-    axes = [axis for _, _, axis in picks if axis is not None]
     if 0 in shape:
-        return meta_of(block).reshape(shape)
-    picked = block[(*index, ...)].transpose(sorted(range(len(axes)), key=axes.__getitem__))
-    picked = picked.reshape([length if axis in axes else 1 for axis, length in enumerate(shape)])
+        return _reshaped(meta_of(block), tuple(shape))
+    index = []
+    for start, step, axis in picks:
+        stop = start + (1 if axis is None else step * shape[axis])
+        index.append(slice(start, stop if stop >= 0 else None, None if axis is None else step))
+    axes = [len(shape) if axis is None else axis for _, _, axis in picks]
+    picked = _sliceable(block)[tuple(index)] if index else block
+    if axes != sorted(axes):
+        picked = np.transpose(picked, tuple(sorted(range(len(axes)), key=axes.__getitem__)))
+    picked = _reshaped(picked, tuple(length if axis in axes else 1 for axis, length in enumerate(shape)))
     for axis, length in enumerate(shape):
-        picked = picked if picked.shape[axis] == length else picked.repeat(length, axis)
-    return picked.copy()
+        if picked.shape[axis] != length:
+            picked = taken(picked, np.zeros(length, np.intp), axis)
+    return picked.copy() if isinstance(picked, np.ndarray) else copy.deepcopy(picked)
+
+
+def taken(block: Any, positions: Any, axis: int) -> Any:
+    if isinstance(block, np.ndarray):
+        return block.take(positions, axis)
+    return _sliceable(block)[(slice(None),) * axis + (positions,)]
 
 
 def concatenate(blocks: Sequence[Any], axis: int) -> Any:
-    is_masked = any(isinstance(block, np.ma.MaskedArray) for block in blocks)
-    if not is_masked:
+    if is_scipy(blocks[0]):
+        sparse = importlib.import_module("scipy.sparse")
+        if blocks[0].ndim == 1:
+            return sparse.hstack([block.reshape((1, -1)) for block in blocks]).reshape((-1,))
+        return (sparse.hstack if axis else sparse.vstack)(blocks, blocks[0].format)
+    masked = [block for block in blocks if isinstance(block, np.ma.MaskedArray)]
+    if not masked:
         return np.concatenate(blocks, axis)
     joined = np.ma.concatenate(blocks, axis)  # type: ignore[no-untyped-call]
-    joined.fill_value = getattr(blocks[0], "fill_value", None)
+    joined.fill_value = masked[0].fill_value
     return joined

@@ -12,13 +12,31 @@ from typing import Any
 import numpy as np
 
 from shoal import config
-from shoal.utils import parse_bytes
+from shoal._engine import machine
+from shoal.utils import format_bytes, parse_bytes
 
 Chunks = tuple[tuple[int, ...], ...]
+# A budget is for the work, so an array of this size is allowed however small the budget is.
+ALWAYS_FITS = 1 << 30
 
 
 def chunk_limit(limit: Any = None) -> int:
     return parse_bytes(config.get("array.chunk-size", "128MiB", override_with=limit))
+
+
+def chunk_tolerance() -> float:
+    """By what factor a block may pass its size, where cutting it would leave slivers."""
+    return config.get("array.chunk-size-tolerance", 1.25)
+
+
+def check_block_fits(shape: Sequence[int], itemsize: int) -> None:
+    """For a block that a function gets whole."""
+    size = math.prod(shape) * itemsize
+    if size > ALWAYS_FITS and size > machine()[1]:
+        raise MemoryError(
+            f"a block of the shape {tuple(shape)} takes {format_bytes(size)}, which is more than this "
+            "machine has; rechunk the array into smaller ones"
+        )
 
 
 def bounds(lengths: Iterable[int]) -> list[int]:
@@ -61,6 +79,15 @@ def regular(length: int, size: int) -> tuple[int, ...]:
     return (size,) * (length // size) + (length % size,) * bool(length % size) if length else (0,)
 
 
+def by_axis(given: dict[Any, Any], ndim: int) -> list[Any]:
+    """A dict's value for each axis, or None."""
+    for axis in given:
+        if not hasattr(axis, "__index__"):
+            raise TypeError(f"an axis is an integer, not {axis!r}")
+    known = {np.lib.array_utils.normalize_axis_index(axis, ndim): own for axis, own in given.items()}
+    return [known.get(axis) for axis in range(ndim)]
+
+
 def _integer(size: Any) -> int:
     if isinstance(size, (float, np.floating)) and float(size).is_integer():
         return int(size)
@@ -87,18 +114,21 @@ def normalize_chunks(
     if shape is None:
         return tuple(tuple(map(_integer, lengths)) for lengths in chunks)
     if isinstance(chunks, dict):
-        by_axis = {
-            np.lib.array_utils.normalize_axis_index(axis, len(shape)): own for axis, own in chunks.items()
-        }
-        chunks = [by_axis.get(axis) for axis in range(len(shape))]
+        chunks = by_axis(chunks, len(shape))
     chunks = chunks.tolist() if isinstance(chunks, np.ndarray) else chunks
     chunks = list(chunks) if isinstance(chunks, (tuple, list)) else [chunks] * len(shape)
+    if not len(shape) and chunks in ([1], [(1,)]):
+        return ()
+    if not chunks and not any(shape):
+        return ((0,),) * len(shape)
     if len(shape) == 1 and len(chunks) > 1 and not any(isinstance(own, (tuple, list, str)) for own in chunks):
         chunks = [chunks]
     if len(chunks) != len(shape):
         raise ValueError(f"chunks are given for {len(chunks)} axes, but the shape is {tuple(shape)}")
     for axis, (own, length) in enumerate(zip(chunks, shape, strict=True)):
         if isinstance(own, str):
+            if own != "auto" and limit is not None and parse_bytes(limit) != parse_bytes(own):
+                raise ValueError(f"chunks can have one limit in bytes, not both {limit} and {own}")
             limit = limit if own == "auto" else own
         elif isinstance(own, (tuple, list, np.ndarray)):
             chunks[axis] = (
@@ -125,8 +155,10 @@ def _choose(chunks: list[Any], shape: Sequence[int], values: float, previous: An
     open_axes = [axis for axis, own in enumerate(chunks) if isinstance(own, str)]
     values /= math.prod(max(*own, 1) for own in chunks if not isinstance(own, str))
     units = [max(1, int(np.max(own))) for own in previous] if previous is not None else [1] * len(shape)
-    # An axis that is used up leaves its room to the others, so the shortest go first.
-    open_axes.sort(key=lambda axis: shape[axis] / units[axis])
+    before = math.prod(units[axis] for axis in open_axes)
+    values = before if values < before <= values * chunk_tolerance() else values
+    # An axis that cannot grow or shrink any further leaves that to the others, so it goes first.
+    open_axes.sort(key=lambda axis: shape[axis] / units[axis] if values >= before else units[axis])
     for at, axis in enumerate(open_axes):
         rest = open_axes[at:]
         scale = (values / math.prod(units[other] for other in rest)) ** (1 / len(rest)) * (1 + 1e-12)

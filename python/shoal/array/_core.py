@@ -5,19 +5,18 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-import sys
-import warnings
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shoal._containers import substitute
 from shoal._engine import Plan, Task, Tensor, machine
 from shoal._executor import executor_settings
 from shoal.array._blocks import meta_of, native_name
-from shoal.array._chunks import Chunks, spans
+from shoal.array._chunks import ALWAYS_FITS, Chunks, check_block_fits, spans
+from shoal.array._dispatch import PRIORITY, call_lazy_form, defers, public
+from shoal.array.chunk_types import is_valid_chunk_type
 from shoal.base import Lazy
 from shoal.delayed import Delayed
 from shoal.tokenize import tokenize
@@ -26,56 +25,24 @@ from shoal.utils import format_bytes
 if TYPE_CHECKING:
     from shoal.base import Request
 
-# A budget is for the work, so a result of this size is handed back however small the budget is.
-_ALWAYS_HANDED_BACK = 1 << 30
-_NUMPY_MODULES = {
-    "numpy": "",
-    "numpy.linalg": "linalg",
-    "numpy.fft": "fft",
-    "numpy.lib.stride_tricks": "lib.stride_tricks",
-}
-_NUMPY_ALIASES = {
-    "cholesky": "_numpy_cholesky",
-    "svd": "_numpy_svd",
-    "amin": "min",
-    "amax": "max",
-    "concat": "concatenate",
-    "permute_dims": "transpose",
-}
-
-
-def _public(name: str) -> Any:
-    return operator.attrgetter(name)(sys.modules["shoal.array"])
-
 
 def _method(name: str) -> Callable[..., Any]:
     def method(self: Array, /, *args: Any, **kwargs: Any) -> Any:
-        return _public(name)(self, *args, **kwargs)
+        return public(name)(self, *args, **kwargs)
 
     method.__name__, method.__doc__ = name, f"As `shoal.array.{name}`."
     return method
 
 
-def _unary(ufunc: np.ufunc) -> Callable[..., Any]:
-    return lambda self: ufunc(self)
-
-
-def _defers(other: object) -> bool:
-    """Whether the other operand wraps arrays itself, as xarray's and a Delayed do."""
-    if isinstance(other, (Array, np.ndarray, np.generic, int, float)):
-        return False
-    return (
-        isinstance(other, Lazy)
-        or getattr(other, "__array_ufunc__", True) is None
-        or type(other).__module__.startswith(("xarray", "pint"))
-    )
+def _unary(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self: public("elemwise")(function, self)
 
 
 def _binary(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
     def method(self: Array, other: object) -> Any:
-        if _defers(other):
+        if defers(other):
             return NotImplemented
-        return _public("elemwise")(function, *((other, self) if reflected else (self, other)))
+        return public("elemwise")(function, *((other, self) if reflected else (self, other)))
 
     return method
 
@@ -95,21 +62,41 @@ def _itself(value: Any) -> Any:
 class Array(Lazy):
     """An array that is computed on request. Make one with a function such as `from_array` or `ones`."""
 
-    __array_priority__ = 11
+    __array_priority__ = PRIORITY
 
     _tensor: Tensor
     _chunks: Chunks
     _meta: Any
+    # What made it, and the name that the user gave it.
+    _naming: tuple[str, str | None] = ("array", None)
 
-    def __init__(self, tensor: Tensor, chunks: Chunks, meta: Any) -> None:
-        self._tensor, self._chunks, self._meta = tensor, chunks, meta_of(meta, len(chunks))
+    def __init__(
+        self, dask: Any, name: str, chunks: Any, dtype: Any = None, meta: Any = None, shape: Any = None
+    ) -> None:
+        """From a graph in Dask's format, in which the key of each block is `(name, *its index)`."""
+        from shoal.array._sources import from_graph
+
+        self._become(from_graph(dask, name, chunks, dtype, meta, shape))
 
     @classmethod
-    def _later(cls, make: Callable[[], Array], ndim: int, meta: Any = None) -> Array:
+    def _of(cls, tensor: Tensor, chunks: Chunks, meta: Any) -> Array:
+        self = cls.__new__(cls)
+        self._tensor, self._chunks, self._meta = tensor, chunks, meta_of(meta, len(chunks))
+        return self
+
+    @classmethod
+    def _later(cls, make: Callable[[], Array], ndim: int, meta: Any = None, chunks: Any = None) -> Array:
         """An array whose chunks or dtype take a computation, which waits until they are needed."""
         self = cls.__new__(cls)
-        vars(self).update(_make=make, ndim=ndim, **({} if meta is None else {"_meta": meta_of(meta, ndim)}))
+        known = {"_meta": None if meta is None else meta_of(meta, ndim), "_chunks": chunks}
+        vars(self).update({key: own for key, own in known.items() if own is not None})
+        vars(self).update(_make=cache(make), ndim=ndim)
         return self
+
+    def _named(self, label: str, name: Any = None) -> Array:
+        twin = self.copy()
+        twin._naming = label, name if isinstance(name, str) else None
+        return twin
 
     def _become(self, other: Array) -> None:
         """Take another's place, as assigning to items does."""
@@ -122,13 +109,17 @@ class Array(Lazy):
         def __getattr__(self, name: str) -> Any:
             if name not in ("_tensor", "_chunks", "_meta"):
                 raise AttributeError(f"an Array has no attribute {name!r}")
-            self._become(self._make())
+            self._become(self._make()._named(*self._naming))
             return getattr(self, name)
 
     @property
     def chunks(self) -> Chunks:
         """For each axis, the lengths of its blocks. If they depend on the data, asking computes them."""
         return self._chunks
+
+    @chunks.setter
+    def chunks(self, chunks: Any) -> None:
+        raise TypeError(f"chunks cannot be set; use x = x.rechunk({chunks})")
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -172,7 +163,8 @@ class Array(Lazy):
 
     @property
     def name(self) -> str:
-        return f"array-{tokenize(self)}"
+        label, given = self._naming
+        return given or f"{label}-{tokenize(self)}"
 
     def compute_chunk_sizes(self) -> Array:
         """Find chunks that depend on the data now, and not when they are first needed."""
@@ -181,7 +173,9 @@ class Array(Lazy):
 
     def copy(self) -> Array:
         """An array that assignments to this one leave alone."""
-        return Array(self._tensor, self._chunks, self._meta)
+        twin = Array.__new__(Array)
+        twin._become(self)
+        return twin
 
     __copy__ = copy
 
@@ -193,6 +187,7 @@ class Array(Lazy):
 
     def _block_plans(self) -> list[Plan]:
         """Each block as a NumPy array, in C order."""
+        check_block_fits(self.chunksize, self.itemsize)
         return [self._tensor.region(ranges) for ranges in itertools.product(*map(spans, self._chunks))]
 
     def to_delayed(self, optimize_graph: bool = True) -> Any:
@@ -203,7 +198,7 @@ class Array(Lazy):
         return np.fromiter(blocks, object, len(blocks)).reshape(self.numblocks)
 
     def __shoal_compute__(self) -> Request:
-        if self.nbytes > _ALWAYS_HANDED_BACK and self.nbytes > (
+        if self.nbytes > ALWAYS_FITS and self.nbytes > (
             room := executor_settings()["memory_limit"] or machine()[1]
         ):
             raise MemoryError(
@@ -214,7 +209,7 @@ class Array(Lazy):
 
     def __shoal_persist__(self) -> Request:
         pieces, chunks, meta = self._tensor.pieces(), self._chunks, self._meta
-        return self._tensor.persisted(pieces), lambda blocks: Array(
+        return self._tensor.persisted(pieces), lambda blocks: Array._of(
             Tensor.of_values(blocks, native_name(meta), pieces), chunks, meta
         )
 
@@ -236,41 +231,32 @@ class Array(Lazy):
         return np.asarray(self.compute(), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        if any(map(_defers, inputs)) or method not in ("__call__", "outer"):
+        if any(map(defers, inputs)) or method not in ("__call__", "outer"):
             return NotImplemented
         if method == "outer":
-            left, right = map(_public("asarray"), inputs)
+            left, right = map(public("asarray"), inputs)
             inputs = left[(..., *[None] * right.ndim)], right
         if ufunc.signature is None:
-            return _public("elemwise")(ufunc, *inputs, **kwargs)
+            return public("elemwise")(ufunc, *inputs, **kwargs)
         if ufunc is np.matmul:
-            return _public("matmul")(*inputs, **kwargs)
-        return _public("apply_gufunc")(ufunc, ufunc.signature, *inputs, **kwargs)
+            return public("matmul")(*inputs, **kwargs)
+        return public("apply_gufunc")(ufunc, ufunc.signature, *inputs, **kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if not all(issubclass(kind, (Array, np.ndarray)) for kind in types):
-            return NotImplemented
-        name = _NUMPY_ALIASES.get(function.__name__, function.__name__)
-        try:
-            own = _public(f"{_NUMPY_MODULES[function.__module__]}.{name}".lstrip("."))
-        except (KeyError, AttributeError):
-            message = f"{function.__module__}.{name} has no lazy form, so its arguments are computed first"
-            warnings.warn(message, FutureWarning, stacklevel=2)
-            args, kwargs = substitute((args, kwargs), Array, Array.compute)
-            return function(*args, **kwargs)
-        return own(*args, **kwargs)
+        is_ours = all(issubclass(kind, Array) or is_valid_chunk_type(kind) for kind in types)
+        return call_lazy_form(function, args, kwargs) if is_ours else NotImplemented
 
     def __getitem__(self, index: Any) -> Array:
         from shoal.array._views import basic_index, is_basic
 
-        return basic_index(self, index) if is_basic(index) else _public("_routines.get_items")(self, index)
+        return basic_index(self, index) if is_basic(index) else public("_routines.get_items")(self, index)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self._become(_public("_routines.with_items")(self.copy(), index, value))
+        self._become(public("_routines.with_items")(self.copy(), index, value))
 
     def __len__(self) -> int:
         if not self.ndim:
-            raise TypeError("an array without axes has no length")
+            raise TypeError("len() of unsized object")
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Array]:
@@ -300,40 +286,56 @@ class Array(Lazy):
     def __index__(self) -> int:
         return operator.index(self._only_value())
 
+    def to_svg(self, size: float = 500) -> str:
+        """A drawing of the chunks, whose longest side has this length."""
+        from shoal.array._drawing import svg
+
+        return svg(self.chunks, size)
+
+    def _repr_html_(self) -> str:
+        from shoal.array._drawing import html
+
+        return html(self)
+
     def __repr__(self) -> str:
         dtype = f"dtype={self.dtype}" if "_meta" in vars(self) else "dtype not computed yet"
         if "_chunks" not in vars(self):
             return f"shoal.array<ndim={self.ndim}, {dtype}, shape not computed yet>"
-        return f"shoal.array<shape={self.shape}, {dtype}, chunksize={self.chunksize}>"
+        kind = type(vars(self).get("_meta"))
+        blocks = f", chunktype={kind.__module__.partition('.')[0]}.{kind.__name__}" * ("_meta" in vars(self))
+        return (
+            f"shoal.array<{self._naming[0]}, shape={self.shape}, {dtype}, chunksize={self.chunksize}{blocks}>"
+        )
 
     def transpose(self, *axes: Any) -> Array:
-        return _public("transpose")(
+        return public("transpose")(
             self, axes[0] if len(axes) == 1 and not isinstance(axes[0], int) else axes or None
         )
 
     def reshape(self, *shape: Any, **options: Any) -> Array:
-        return _public("reshape")(self, shape[0] if len(shape) == 1 else shape, **options)
+        return public("reshape")(self, shape[0] if len(shape) == 1 else shape, **options)
 
     def map_blocks(self, func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Array:
         """As `shoal.array.map_blocks`, with this array first."""
-        return _public("map_blocks")(func, self, *args, **kwargs)
+        return public("map_blocks")(func, self, *args, **kwargs)
 
     def map_overlap(
         self, func: Callable[..., Any], depth: Any, boundary: Any = None, trim: bool = True, **kwargs: Any
     ) -> Array:
         """As `shoal.array.map_overlap`, with this array first."""
-        return _public("map_overlap")(func, self, depth=depth, boundary=boundary, trim=trim, **kwargs)
+        return public("map_overlap")(func, self, depth=depth, boundary=boundary, trim=trim, **kwargs)
 
     def to_hdf5(self, filename: Any, datapath: str, **kwargs: Any) -> Any:
         """As `shoal.array.to_hdf5`."""
-        return _public("to_hdf5")(filename, datapath, self, **kwargs)
+        return public("to_hdf5")(filename, datapath, self, **kwargs)
 
     def __matmul__(self, other: Any) -> Any:
-        return NotImplemented if _defers(other) else _public("matmul")(self, other)
+        return NotImplemented if defers(other) else public("matmul")(self, other)
 
     def __rmatmul__(self, other: Any) -> Any:
-        return NotImplemented if _defers(other) else _public("matmul")(other, self)
+        return NotImplemented if defers(other) else public("matmul")(other, self)
 
+    A = property(_itself)
     T = property(_method("transpose"))
     real, imag = property(_method("real")), property(_method("imag"))
     blocks = partitions = property(_method("_routines.Blocks"))
@@ -349,13 +351,14 @@ class Array(Lazy):
     )
     cumsum, cumprod, clip, round, repeat = map(_method, ("cumsum", "cumprod", "clip", "round", "repeat"))
     choose, nonzero, swapaxes, trace, dot = map(_method, ("choose", "nonzero", "swapaxes", "trace", "dot"))
-    store, to_zarr = map(_method, ("store", "to_zarr"))
+    store, to_zarr, shuffle = map(_method, ("store", "to_zarr", "shuffle"))
+    to_backend = _method("creation.to_backend")
 
     __hash__ = None  # type: ignore[assignment]
-    __add__, __radd__ = _both_ways(np.add)
-    __sub__, __rsub__ = _both_ways(np.subtract)
-    __mul__, __rmul__ = _both_ways(np.multiply)
-    __truediv__, __rtruediv__ = _both_ways(np.divide)
+    __add__, __radd__ = _both_ways(operator.add)
+    __sub__, __rsub__ = _both_ways(operator.sub)
+    __mul__, __rmul__ = _both_ways(operator.mul)
+    __truediv__, __rtruediv__ = _both_ways(operator.truediv)
     __floordiv__, __rfloordiv__ = _both_ways(np.floor_divide)
     __mod__, __rmod__ = _both_ways(np.remainder)
     __divmod__, __rdivmod__ = _both_ways(np.divmod)
@@ -366,13 +369,13 @@ class Array(Lazy):
     __or__, __ror__ = _both_ways(np.bitwise_or)
     __xor__, __rxor__ = _both_ways(np.bitwise_xor)
     __eq__, __ne__ = _binary(operator.eq), _binary(operator.ne)
-    __lt__, __le__ = _binary(np.less), _binary(np.less_equal)
-    __gt__, __ge__ = _binary(np.greater), _binary(np.greater_equal)
-    __neg__, __pos__ = _unary(np.negative), _unary(np.positive)
-    __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
+    __lt__, __le__ = _binary(operator.lt), _binary(operator.le)
+    __gt__, __ge__ = _binary(operator.gt), _binary(operator.ge)
+    __neg__, __pos__ = _unary(operator.neg), _unary(np.positive)
+    __abs__, __invert__ = _unary(operator.abs), _unary(np.invert)
 
 
-def placed(result: Array, out: Any) -> Array:
+def placed(result: Array, out: Any, casting: str = "same_kind") -> Array:
     """NumPy's `out=`, which must be a lazy array."""
     out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
     if out is None:
@@ -381,5 +384,5 @@ def placed(result: Array, out: Any) -> Array:
         raise NotImplementedError(f"out must be a lazy array, not a {type(out).__name__}")
     if out.shape != result.shape:
         raise ValueError(f"out has the shape {out.shape}, but the result has {result.shape}")
-    out._become(result.astype(out.dtype, casting="same_kind").copy())
+    out._become(result.astype(out.dtype, casting=casting))
     return out

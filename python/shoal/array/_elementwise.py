@@ -11,19 +11,25 @@ from typing import Any
 import numpy as np
 
 from shoal._engine import Tensor
-from shoal.array._blocks import conformed, meta_of, native_name
+from shoal.array._blocks import conformed, is_scipy, meta_of, native_name
 from shoal.array._core import Array, placed
 from shoal.array._sources import asanyarray, from_array
 from shoal.array._views import broadcast_chunks, spread
 from shoal.base import Lazy
 
-_UFUNCS: dict[Any, np.ufunc] = {
+_UFUNCS: dict[Any, Any] = {
     operator.add: np.add,
     operator.sub: np.subtract,
     operator.mul: np.multiply,
     operator.truediv: np.divide,
     operator.eq: np.equal,
     operator.ne: np.not_equal,
+    operator.lt: np.less,
+    operator.le: np.less_equal,
+    operator.gt: np.greater,
+    operator.ge: np.greater_equal,
+    operator.neg: np.negative,
+    operator.abs: np.absolute,
 }
 # NumPy's operator takes these short cuts too.
 _POWERS = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal}
@@ -35,7 +41,8 @@ def _operand(value: Any) -> Any:
         raise TypeError(
             f"a {type(value).__name__} cannot be an array's operand; use from_delayed, or compute it"
         )
-    return asanyarray(value) if isinstance(value, (Lazy, list, tuple, range)) or np.ndim(value) else value
+    is_array = type(value) is np.ndarray or isinstance(value, (Lazy, list, tuple, range)) or np.ndim(value)
+    return asanyarray(value) if is_array else value
 
 
 def _example(operand: Any) -> Any:
@@ -69,18 +76,15 @@ def native(name: str, operands: Sequence[Any], dtypes: Sequence[Any], result: An
         return None
     shape = _shape(arrays)
     tensor = Tensor.apply(name, [spread(x, shape) for x in arrays], meta.dtype.name)
-    return tensor and Array(tensor, broadcast_chunks(arrays, shape), meta)
+    return tensor and Array._of(tensor, broadcast_chunks(arrays, shape), meta)
 
 
 def _native_ufunc(function: Any, operands: Sequence[Any], meta: Any) -> Array | None:
     if function is operator.pow and type(operands[1]) in (int, float) and operands[1] in _POWERS:
         return native(_POWERS[operands[1]].__name__, operands[:1], [meta.dtype], meta.dtype)
-    ufunc: Any = _UFUNCS.get(function, function) if getattr(function, "__hash__", None) else None
-    if (
-        not isinstance(ufunc, np.ufunc)
-        or getattr(np, ufunc.__name__, None) is not ufunc
-        or not native_name(meta)
-    ):
+    ufunc: Any = _UFUNCS.get(function, function) if getattr(function, "__hash__", None) else function
+    is_numpys = type(ufunc) is np.ufunc and getattr(np, ufunc.__name__, None) is ufunc
+    if not (is_numpys and native_name(meta)):
         return None
     if ufunc.__name__.startswith("logical_"):
         is_plain = all(isinstance(x, (Array, int, float, np.number, np.bool_)) for x in operands)
@@ -114,7 +118,13 @@ def delegated(function: Callable[..., Any], operands: Sequence[Any], meta: Any) 
     tensor = Tensor.call(
         _Delegated(function, operands, meta), [spread(x, shape) for x in arrays], native_name(meta)
     )
-    return Array(tensor, broadcast_chunks(arrays, shape), meta)
+    return Array._of(tensor, broadcast_chunks(arrays, shape), meta)
+
+
+def _refuse_matrices(operands: Sequence[Any]) -> None:
+    for x in operands:
+        if isinstance(x, Array) and is_scipy(x._meta) and type(x._meta).__name__.endswith("matrix"):
+            raise TypeError("* and ** would be the matrix products of the blocks; use sparse arrays")
 
 
 def _one_output(function: Callable[..., Any], position: int, *operands: Any) -> Any:
@@ -138,6 +148,8 @@ def elemwise(
     operands = [_operand(value) for value in args]
     if not any(isinstance(x, Array) for x in operands):
         operands[0] = asanyarray(operands[0])
+    if op is operator.pow or (op is operator.mul and all(isinstance(x, Array) for x in operands)):
+        _refuse_matrices(operands)
     if dtype is not None and isinstance(op, np.ufunc):
         kwargs, dtype = kwargs | {"dtype": dtype}, None
     function = partial(op, **kwargs) if kwargs else op
@@ -151,11 +163,12 @@ def elemwise(
         )
     result = _native_ufunc(function, operands, meta)
     result = delegated(function, operands, meta) if result is None else result
-    if where is not True:
-        if out is None:
-            raise NotImplementedError("where needs out, or the other values would be unset")
+    # Without `out`, the other places may hold anything.
+    if where is not True and out is not None:
         result = choose(where, result, out[0] if isinstance(out, tuple) else out)
-    return placed(result, out)
+    elif where is not True:
+        result = choose(where, result, result)
+    return placed(result._named(name or getattr(op, "__name__", "elemwise")), out)
 
 
 def _cast(dtype: np.dtype[Any], block: Any) -> Any:
@@ -174,7 +187,9 @@ def astype(
         raise ValueError(f"objects have no common length; give {dtype!r} one, as in 'U20'")
     tensor = Tensor.apply("cast", [x._tensor], own) if x._native and (own := native_name(meta)) else None
     return (
-        delegated(partial(_cast, meta.dtype), [x], meta) if tensor is None else Array(tensor, x.chunks, meta)
+        delegated(partial(_cast, meta.dtype), [x], meta)
+        if tensor is None
+        else Array._of(tensor, x.chunks, meta)
     )
 
 
@@ -190,10 +205,16 @@ def choose(condition: Any, x: Any, y: Any) -> Array:
     return delegated(_where, operands, meta) if result is None else result
 
 
+def _unmasked(value: Any) -> Any:
+    x = _operand(value)
+    return elemwise(np.asarray, x) if isinstance(getattr(x, "_meta", x), np.ma.MaskedArray) else x
+
+
 def where(condition: Any, /, *choices: Any, **named: Any) -> Any:
     """`x` where the condition holds, and `y` elsewhere. Without them, the positions where it holds."""
     if not choices and not named:
         return asanyarray(condition).nonzero()
-    if len(choices) + len(named) != 2:
+    if len(choices) > 2 or named.keys() != set("xy"[len(choices) :]):
         raise ValueError("where takes both x and y, or neither")
-    return choose(condition, *choices, **named)
+    x, y = (*choices, *(named[name] for name in "xy"[len(choices) :]))
+    return choose(*map(_unmasked, (condition, x, y)))

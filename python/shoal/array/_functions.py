@@ -14,7 +14,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from shoal._engine import Task, Tensor
 from shoal.array._blocks import conformed, meta_of, native_name
-from shoal.array._chunks import Chunks, bounds, common, normalize_chunks, spans
+from shoal.array._chunks import ALWAYS_FITS, Chunks, bounds, check_block_fits, common, normalize_chunks, spans
 from shoal.array._core import Array
 from shoal.array._sources import asanyarray, from_tasks
 from shoal.delayed import Delayed, name_of
@@ -55,6 +55,9 @@ def mapped(
     with values is computed when the dtype is first needed, and kept.
     """
     kept, operands = kept or {}, [(x.copy(), reaches) for x, reaches in operands]
+    for x, reaches in operands:
+        if x.nbytes > ALWAYS_FITS:
+            check_block_fits([max(stop - start for start, stop in own) for _, own in reaches], x.itemsize)
 
     def task(index: tuple[int, ...]) -> Any:
         if index in kept:
@@ -70,13 +73,14 @@ def mapped(
         first = task(index).compute()
         return mapped(name, function, operands, chunks, meta_of(first), {index: first})
 
+    is_known = not any(math.isnan(sum(lengths)) for lengths in chunks)
     if meta is None:
-        return Array._later(learn, len(chunks))
-    if any(math.isnan(sum(lengths)) for lengths in chunks):
+        return Array._later(learn, len(chunks), chunks=normalize_chunks(chunks) if is_known else None)
+    if not is_known:
         return from_tasks(name, list(map(task, np.ndindex(*map(len, chunks)))), chunks, meta)
     known, meta = normalize_chunks(chunks), meta_of(meta)
     tensors = [(x._tensor, reaches) for x, reaches in operands]
-    return Array(
+    return Array._of(
         Tensor.mapped(name, _Checked(name, function, known, meta, kept), tensors, native_name(meta), known),
         known,
         meta,
@@ -252,13 +256,8 @@ def blockwise(
     ]
     call = Arguments(func, dict(enumerate(values)) | kwargs, places)
     operands = [(x, _reaches(x, own, out)) for x, own in pairs] + call.lazy_operand()
-    return mapped(
-        name or token or name_of(func),
-        partial(_call_blockwise, call, cuts),
-        operands,
-        out_chunks,
-        declared(meta, dtype),
-    )
+    label, function = name or token or name_of(func), partial(_call_blockwise, call, cuts)
+    return mapped(label, function, operands, out_chunks, declared(meta, dtype))._named(label, name)
 
 
 class _MapBlocks:
@@ -356,4 +355,5 @@ def map_blocks(
     meta = declared(meta, dtype)
     grids[None] = out_chunks, range(len(out))
     function = _MapBlocks(call, grids, getattr(meta, "dtype", None))
-    return mapped(name or token or name_of(func), function, operands + call.lazy_operand(), out_chunks, meta)
+    label = name or token or name_of(func)
+    return mapped(label, function, operands + call.lazy_operand(), out_chunks, meta)._named(label, name)

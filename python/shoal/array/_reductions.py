@@ -38,11 +38,11 @@ def _fold(name: str, x: Array, axes: tuple[int, ...], dtype: Any = None) -> Arra
     tensor = wide._tensor.reduce(name, axes)
     assert tensor is not None
     chunks = tuple((1,) if axis in axes else lengths for axis, lengths in enumerate(x.chunks))
-    return Array(tensor, chunks, np.empty(0, dtype or wide.dtype))
+    return Array._of(tensor, chunks, np.empty(0, dtype or wide.dtype))
 
 
-def _finish(result: Array, axes: tuple[int, ...], keepdims: bool, out: Any) -> Array:
-    return placed(result if keepdims else squeeze(result, axes), out)
+def _finish(name: str, result: Array, axes: tuple[int, ...], keepdims: bool, out: Any) -> Array:
+    return placed((result if keepdims else squeeze(result, axes))._named(name), out, "unsafe")
 
 
 def _without_empty_blocks(x: Array) -> Array:
@@ -88,6 +88,7 @@ def _accumulation(name: str, neutral: int | None = None) -> Callable[..., Array]
         x = asanyarray(a) if neutral is None else _replacing_nan(asanyarray(a), neutral)
         axes = axes_of(x, axis)
         return _finish(
+            name,
             _simple(name, function, x, axes, _meta(function, x, dtype=dtype), split_every),
             axes,
             keepdims,
@@ -105,7 +106,8 @@ def _named(function: Callable[..., Array], name: str) -> Callable[..., Array]:
 
 def _check_not_empty(name: str, x: Array, axes: tuple[int, ...]) -> None:
     if not builtins.all(x.shape[axis] for axis in axes):
-        raise ValueError(f"zero-size array to reduction operation {name}, which has no identity")
+        # NumPy objects in its own words.
+        getattr(np, name)(np.empty(0))
 
 
 def _selection(name: str, fold: str) -> Callable[..., Array]:
@@ -119,7 +121,9 @@ def _selection(name: str, fold: str) -> Callable[..., Array]:
         if name not in ("any", "all"):
             _check_not_empty(name, x, axes)
         own = fold if x.dtype.kind == "f" else fold.removeprefix("nan")
-        return _finish(_simple(own, function, x, axes, _meta(function, x), split_every), axes, keepdims, out)
+        return _finish(
+            name, _simple(own, function, x, axes, _meta(function, x), split_every), axes, keepdims, out
+        )
 
     return _named(reduce, name)
 
@@ -157,7 +161,7 @@ def _average(name: str) -> Callable[..., Array]:
         x = asanyarray(a)
         axes, dtype = axes_of(x, axis), _meta(np.mean, x, dtype=dtype).dtype
         return _finish(
-            _mean(x, axes, dtype, name == "nanmean", split_every).astype(dtype), axes, keepdims, out
+            name, _mean(x, axes, dtype, name == "nanmean", split_every).astype(dtype), axes, keepdims, out
         )
 
     return _named(reduce, name)
@@ -191,7 +195,7 @@ def _spread(name: str) -> Callable[..., Array]:
             choose(freedom > 0, freedom, np.nan) if skips_nan and _has_nan(x) else np.maximum(freedom, 0)
         )
         return _finish(
-            (variance**0.5 if name.endswith("std") else variance).astype(dtype), axes, keepdims, out
+            name, (variance**0.5 if name.endswith("std") else variance).astype(dtype), axes, keepdims, out
         )
 
     return _named(reduce, name)
@@ -228,7 +232,7 @@ def _position(name: str) -> Callable[..., Array]:
             result = result.reshape((1,) * x.ndim) if axis is None else result
         if skips_nan:
             result = elemwise(_unless_all_nan, result, all(_is_nan(x), axes, True))
-        return _finish(result, axes, keepdims, out)
+        return _finish(name, result, axes, keepdims, out)
 
     return _named(reduce, name)
 

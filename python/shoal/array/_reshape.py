@@ -26,7 +26,7 @@ def reshape(x: Any, shape: Any, merge_chunks: bool = True, limit: Any = None, *,
     if order != "C":
         raise NotImplementedError(f"order must be 'C' or 'F', not {order!r}")
     if shape == x.shape:
-        return x
+        return x.copy()
     if not x.size:
         return full(shape, np.zeros((), x.dtype), chunks=normalize_chunks(-1, shape))
     direct, most = x._tensor.reshaped(shape), chunk_limit(limit) // max(1, x.itemsize)
@@ -34,11 +34,13 @@ def reshape(x: Any, shape: Any, merge_chunks: bool = True, limit: Any = None, *,
     for axis, merged, lengths in reversed(
         list(_groups(x.shape, [length for length in shape if length != 1]))
     ):
+        last = x.chunks[axis + merged - 1]
+        x = _merge(x, axis, merged, most)
         if not merge_chunks and merged > 1:
-            x = x.rechunk({axis: 1})
-        x = _split(_merge(x, axis, merged, most), axis, lengths, most)
+            x = x.rechunk({axis: last * (x.shape[axis] // sum(last))})
+        x = _split(x, axis, lengths, most)
     x = expand_dims(x, [axis for axis, length in enumerate(shape) if length == 1])
-    return x if direct is None else Array(direct, x.chunks, x._meta)
+    return x if direct is None else Array._of(direct, x.chunks, x._meta)
 
 
 def _groups(old: tuple[int, ...], new: list[int]) -> Iterator[tuple[int, int, list[int]]]:

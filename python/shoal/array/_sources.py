@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import math
 import operator
-import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -15,9 +13,11 @@ import numpy as np
 
 from shoal._containers import substitute
 from shoal._engine import Plan, Task, Tensor
-from shoal.array._blocks import conformed, meta_of, native_name
+from shoal._task_graphs import Tasks
+from shoal.array._blocks import conformed, is_scipy, meta_of, native_name
 from shoal.array._chunks import Chunks, normalize_chunks
 from shoal.array._core import Array
+from shoal.array._locks import ProcessLock, holding
 from shoal.base import compute
 from shoal.delayed import Delayed
 
@@ -28,28 +28,12 @@ class _Reader:
 
     def __call__(self, slices: list[list[int]]) -> Any:
         index = tuple(slice(start, stop, step if step != 1 else None) for start, stop, step in slices)
-        with self.lock or contextlib.nullcontext():
+        with holding(self.lock):
             block = self.getitem(self.source, index)
             is_lazy = type(self.meta) is np.ndarray and not isinstance(block, np.ndarray) and index
             block = np.asarray(block) if is_lazy else block
         where = ", ".join(f"{start}:{stop}" for start, stop, _ in slices)
         return conformed(block, self.meta, [len(range(*own)) for own in slices], f"the block [{where}]")
-
-
-class _ProcessLock:
-    """A lock that another process gets its own of."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-
-    def __enter__(self) -> None:
-        self.lock.acquire()
-
-    def __exit__(self, *exception: object) -> None:
-        self.lock.release()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _ProcessLock, ()
 
 
 def _whole_or_part(values: Any, index: tuple[slice, ...]) -> Any:
@@ -71,7 +55,7 @@ def from_array(
 
     An array in memory is copied now, so that later changes to it do not show. Anything else, a memory map
     included, is read when it is needed, by plain slices, under `lock` if that is a lock or True.
-    `name`, `fancy` and `inline_array` are about Dask's graphs, and have nothing to change here.
+    `fancy` and `inline_array` are about Dask's graphs, and have nothing to change here.
     """
     if isinstance(x, Array):
         raise ValueError("this is a lazy array already; use asarray or rechunk")
@@ -91,21 +75,29 @@ def from_array(
     meta = meta_of(np.ndarray if asarray else x if meta is None else meta, dtype=x.dtype)
     if is_in_memory and getitem is None:
         if native := native_name(meta):
-            return Array(Tensor.of_array(x, native, shape), chunks, meta)
+            return Array._of(Tensor.of_array(x, native, shape), chunks, meta)._named("array", name)
         x, getitem = x.copy(), _whole_or_part
-    reader = _Reader(x, getitem or operator.getitem, _ProcessLock() if lock is True else lock, meta)
-    return Array(Tensor.of_source(reader, native_name(meta), chunks), chunks, meta)
+    elif is_in_memory or is_scipy(x):
+        x = x.tocsr() if is_scipy(x) and x.format not in ("csr", "csc") else x.copy()
+    reader = _Reader(x, getitem or operator.getitem, ProcessLock() if lock is True else lock, meta)
+    return Array._of(Tensor.of_source(reader, native_name(meta), chunks), chunks, meta)._named("array", name)
+
+
+def holds_lazy(value: Any) -> bool:
+    """Whether it is a lazy array, or a container with one in it."""
+    return substitute(value, Array, id) is not value
 
 
 def asanyarray(a: Any, dtype: Any = None, order: Any = None, *, like: Any = None, **kwargs: Any) -> Array:
     """A lazy array of anything that NumPy makes an array of. Blocks have no `order` that could show."""
-    if like is not None and not isinstance(like, (Array, np.ndarray)):
-        raise NotImplementedError(f"like cannot be a {type(like).__name__}")
+    if like is not None and type(meta := meta_of(like)) not in (np.ndarray, np.ma.MaskedArray):
+        x = asanyarray(a, dtype, order, **kwargs)
+        return x.map_blocks(type(meta), meta=meta, dtype=x.dtype)
     if hasattr(a, "to_dask_array"):
         a = a.to_dask_array()
     elif type(a).__module__.startswith("xarray.") and hasattr(a, "data"):
         a = a.data
-    if isinstance(a, (list, tuple)) and substitute(a, Array, id) is not a:
+    if isinstance(a, (list, tuple)) and holds_lazy(a):
         from shoal.array._views import stack
 
         a = stack(a)
@@ -143,20 +135,20 @@ def full(
     """An array of one value, which takes no memory."""
     from shoal.array._views import broadcast_to
 
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     value = asanyarray(
         fill_value if isinstance(fill_value, Array) else np.full(np.shape(fill_value), fill_value, dtype),
         dtype,
     )
     if meta is not None and type(meta_of(meta)) is not type(value._meta):
         raise NotImplementedError(f"only plain arrays can be created, not a {type(meta).__name__}")
-    return broadcast_to(value, as_shape(shape)).rechunk(
-        normalize_chunks(chunks, as_shape(shape), dtype=value.dtype)
-    )
+    return broadcast_to(value, shape, chunks)._named("full", name)
 
 
 def places(shape: Sequence[int], chunks: Chunks) -> Array:
     """Each place's number in C order, which takes no memory."""
-    return Array(Tensor.places(shape), chunks, np.empty(0, np.int64))
+    return Array._of(Tensor.places(shape), chunks, np.empty(0, np.int64))
 
 
 def from_tasks(name: str, tasks: Sequence[Any], chunks: Sequence[Sequence[float]], meta: Any) -> Array:
@@ -179,7 +171,7 @@ def from_tasks(name: str, tasks: Sequence[Any], chunks: Sequence[Sequence[float]
     if not is_known:
         return Array._later(lambda: _of_blocks(name, compute(*checked), numblocks, meta), len(chunks), meta)
     known = normalize_chunks(chunks)
-    return Array(Tensor.of_plans(Plan.of(checked), native_name(meta), known), known, meta)
+    return Array._of(Tensor.of_plans(Plan.of(checked), native_name(meta), known), known, meta)
 
 
 def _of_blocks(name: str, blocks: Sequence[Any], numblocks: tuple[int, ...], meta: Any) -> Array:
@@ -206,4 +198,12 @@ def from_delayed(
         [value],
         [(length,) for length in shape],
         meta_of(np.ndarray if meta is None else meta, dtype=dtype),
-    )
+    )._named("from_delayed", name)
+
+
+def from_graph(graph: Any, name: str, chunks: Any, dtype: Any, meta: Any, shape: Any) -> Array:
+    meta = meta_of(np.ndarray if meta is None else meta, dtype=dtype)
+    chunks = chunks if shape is None else normalize_chunks(chunks, shape, dtype=meta.dtype)
+    tasks = Tasks(graph)
+    blocks = [tasks.of((name, *index)) for index in np.ndindex(*map(len, chunks))]
+    return from_tasks(name, blocks, chunks, meta)._named(name, name)

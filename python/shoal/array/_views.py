@@ -11,9 +11,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from shoal._engine import Tensor
-from shoal.array._blocks import concatenate as concatenate_blocks
 from shoal.array._blocks import meta_of
-from shoal.array._chunks import Chunks, common, normalize_chunks, regular, sliced
+from shoal.array._chunks import Chunks, by_axis, common, normalize_chunks, regular, sliced
 from shoal.array._core import Array
 from shoal.array._sources import as_shape, asanyarray
 
@@ -24,7 +23,7 @@ _MOST_REREADS = 3
 def _rearranged(x: Array, axes: Sequence[int | None], chunks: Chunks) -> Array:
     """`axes` says where each of its axes goes. One of length one may go nowhere."""
     picks = [(0, int(axis is not None), axis) for axis in axes]
-    return Array(x._tensor.view(picks, tuple(map(sum, chunks))), chunks, x._meta)
+    return Array._of(x._tensor.view(picks, tuple(map(sum, chunks))), chunks, x._meta)
 
 
 def transpose(a: Any, axes: Sequence[int] | None = None) -> Array:
@@ -67,7 +66,7 @@ def broadcast_to(x: Any, shape: Any, chunks: Any = None, meta: Any = None, subok
     chunks = (
         broadcast_chunks([x], shape) if chunks is None else normalize_chunks(chunks, shape, dtype=x.dtype)
     )
-    return Array(spread(x, shape), chunks, x._meta)
+    return Array._of(spread(x, shape), chunks, x._meta)
 
 
 def expand_dims(a: Any, axis: Any) -> Array:
@@ -129,7 +128,7 @@ def basic_index(x: Array, index: Any) -> Array:
             picks.append((position % x.shape[axis], 0, None))
         else:
             raise IndexError(f"index {position} is out of bounds for axis {axis} with size {x.shape[axis]}")
-    return Array(x._tensor.view(picks, tuple(map(sum, chunks))), tuple(chunks), x._meta)
+    return Array._of(x._tensor.view(picks, tuple(map(sum, chunks))), tuple(chunks), x._meta)
 
 
 def concatenate(
@@ -146,7 +145,8 @@ def concatenate(
         raise ValueError(
             f"shapes that differ off axis {axis} cannot be concatenated: {list(dict.fromkeys(shapes))}"
         )
-    meta = meta_of(concatenate_blocks([meta_of(x) for x in arrays], 0), dtype=dtype)
+    like = next((x for x in arrays if type(x._meta) is not np.ndarray), arrays[0])
+    meta = meta_of(like, dtype=np.concatenate([np.empty(0, x.dtype) for x in arrays], dtype=dtype).dtype)
     arrays = [_as_type(x, meta) for x in arrays if x.shape[axis]] or [_as_type(arrays[0], meta)]
     chunks = tuple(
         tuple(length for x in arrays for length in x.chunks[at])
@@ -154,14 +154,14 @@ def concatenate(
         else common([x.chunks[at] for x in arrays])
         for at in range(arrays[0].ndim)
     )
-    return Array(Tensor.concat([x._tensor for x in arrays], axis), chunks, meta)
+    return Array._of(Tensor.concat([x._tensor for x in arrays], axis), chunks, meta)
 
 
 def _as_type(x: Array, meta: Any) -> Array:
-    from shoal.array._elementwise import elemwise
+    from shoal.array._elementwise import delegated
 
-    is_unmasked = isinstance(meta, np.ma.MaskedArray) and not isinstance(x._meta, np.ma.MaskedArray)
-    return (elemwise(np.ma.asarray, x) if is_unmasked else x).astype(meta.dtype)
+    x = x.astype(meta.dtype)
+    return x if type(x._meta) is type(meta) else delegated(type(meta), [x], meta)
 
 
 def stack(
@@ -174,6 +174,14 @@ def stack(
     return concatenate([expand_dims(x, axis) for x in arrays], axis, dtype=dtype)
 
 
+def _is_unsaid(lengths: Any) -> bool:
+    return lengths is None or (type(lengths) is tuple and math.isnan(sum(lengths)))
+
+
+def _parts_of_each(old: Sequence[Sequence[int]], new: Chunks) -> float:
+    return math.prod(len(common([tuple(a), b])) / len(a) for a, b in zip(old, new, strict=True))
+
+
 def rechunk(
     x: Any,
     chunks: Any = "auto",
@@ -182,18 +190,18 @@ def rechunk(
     balance: bool = False,
     method: Any = None,
 ) -> Array:
-    """The same values in other chunks. An axis that is left out, or is None, keeps its own.
+    """The same values in other chunks. An axis that is left out, or is None or NaN, keeps its own.
 
-    `balance` evens the lengths out. There is one way to move data, so `threshold` and `method` are refused.
+    `balance` evens the lengths out. `threshold` and `method` choose among ways to move data that differ only
+    in their cost, and here nothing moves until it is read.
     """
-    if threshold is not None or method is not None:
-        raise NotImplementedError("rechunk plans its own moves, so threshold and method are not supported")
+    if method not in (None, "tasks", "p2p"):
+        raise ValueError(f"method must be 'tasks' or 'p2p', not {method!r}")
     x = asanyarray(x)
     if isinstance(chunks, dict):
-        by_axis = {normalize_axis_index(axis, x.ndim): own for axis, own in chunks.items()}
-        chunks = [by_axis.get(axis) for axis in range(x.ndim)]
+        chunks = by_axis(chunks, x.ndim)
     if isinstance(chunks, (tuple, list)) and len(chunks) == x.ndim:
-        chunks = [old if new is None else new for new, old in zip(chunks, x.chunks, strict=True)]
+        chunks = [old if _is_unsaid(new) else new for new, old in zip(chunks, x.chunks, strict=True)]
     chunks = normalize_chunks(chunks, x.shape, block_size_limit, x.dtype, x.chunks)
     if balance:
         counts = [max(1, round(sum(own) / max(1, *own))) for own in chunks]
@@ -202,9 +210,7 @@ def rechunk(
         )
     tensor = x._tensor
     if tensor.calls_host and chunks != x.chunks:
-        parts = [
-            len(common([tuple(piece), new])) / len(piece)
-            for piece, new in zip(tensor.pieces(), chunks, strict=True)
-        ]
-        tensor = tensor.evaluated() if math.prod(parts) > _MOST_REREADS else tensor
-    return Array(tensor, chunks, x._meta)
+        # The engine's pieces may join small blocks, and the labels may have been joined by an earlier call.
+        rereads = min(_parts_of_each(old, chunks) for old in (tensor.pieces(), x.chunks))
+        tensor = tensor.evaluated() if rereads > _MOST_REREADS else tensor
+    return Array._of(tensor, chunks, x._meta)

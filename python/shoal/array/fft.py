@@ -1,4 +1,4 @@
-"""Fourier transforms. A task holds whole lines along one axis, so several axes are transformed one after another."""
+"""Fourier transforms. A task holds whole lines along one axis, so several axes take turns."""
 
 from __future__ import annotations
 
@@ -115,8 +115,8 @@ def fft_wrap(
 ) -> Callable[..., Array]:
     """A lazy form of another library's transform, which is called on blocks that have its axes whole.
 
-    `kind` is the name of NumPy's function that it works like, if that is not its own. Without `dtype`, the first
-    block is computed when that is needed.
+    `kind` is the name of NumPy's function that it works like, if that is not its own. Without `dtype`, the
+    first block is computed when that is needed.
     """
     if getattr(fft_func, "__module__", "").startswith("scipy.fftpack") and not allow_fftpack:
         raise ValueError(

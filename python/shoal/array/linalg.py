@@ -3,14 +3,23 @@
 from numpy.linalg import LinAlgError
 
 from shoal.array._algorithms._norms import norm
-from shoal.array._algorithms._orthogonal import lstsq, qr, sfqr, svd, svd_compressed, tsqr
-from shoal.array._algorithms._orthogonal import numpy_svd as _numpy_svd  # noqa: F401
+from shoal.array._algorithms._orthogonal import (
+    compression_level,
+    compression_matrix,
+    lstsq,
+    qr,
+    sfqr,
+    svd,
+    svd_compressed,
+    tsqr,
+)
 from shoal.array._algorithms._solvers import cholesky, inv, lu, solve, solve_triangular
-from shoal.array._algorithms._solvers import numpy_cholesky as _numpy_cholesky  # noqa: F401
 
 __all__ = [
     "LinAlgError",
     "cholesky",
+    "compression_level",
+    "compression_matrix",
     "inv",
     "lstsq",
     "lu",

@@ -6,6 +6,7 @@ chunks either, and are made inside the loop that reads them. Other distributions
 
 from __future__ import annotations
 
+import inspect
 import math
 from collections.abc import Callable
 from functools import partial
@@ -23,28 +24,11 @@ from shoal.array._views import broadcast_to
 # A float from zero to one has 52 random bits, so a wider range would be drawn unevenly.
 _WIDEST_NATIVE_RANGE = 1 << 32
 _BY_NUMPY = (
-    *("beta", "binomial", "chisquare", "f", "gamma", "geometric", "gumbel", "hypergeometric", "laplace"),
-    *(
-        "logistic",
-        "logseries",
-        "negative_binomial",
-        "noncentral_chisquare",
-        "noncentral_f",
-        "pareto",
-        "poisson",
-    ),
-    *(
-        "power",
-        "rayleigh",
-        "standard_cauchy",
-        "standard_gamma",
-        "standard_t",
-        "triangular",
-        "vonmises",
-        "wald",
-    ),
-    *("weibull", "zipf"),
-)
+    "beta", "binomial", "chisquare", "f", "gamma", "geometric", "gumbel", "hypergeometric", "laplace",
+    "logistic", "logseries", "negative_binomial", "noncentral_chisquare", "noncentral_f", "pareto", "poisson",
+    "power", "rayleigh", "standard_cauchy", "standard_gamma", "standard_t", "triangular", "vonmises", "wald",
+    "weibull", "zipf",
+)  # fmt: skip
 
 
 def _grid(size: Any, chunks: Any, dtype: Any, *parameters: Any) -> tuple[tuple[int, ...], Chunks]:
@@ -81,7 +65,12 @@ class Generator:
     """As NumPy's, with `chunks` for every method."""
 
     def __init__(self, bit_generator: Any = None) -> None:
-        self._seeds = np.random.default_rng(bit_generator)
+        self._seeds = np.random.default_rng(
+            bit_generator() if isinstance(bit_generator, type) else bit_generator
+        )
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({type(self._seeds.bit_generator).__name__})"
 
     def _seed(self) -> int:
         return int(self._seeds.integers(2**64, dtype=np.uint64))
@@ -112,8 +101,9 @@ class Generator:
         return self._exponential(*_grid(size, chunks, _float(dtype))).astype(dtype)
 
     def exponential(self, scale: Any = 1.0, size: Any = None, chunks: Any = "auto") -> Array:
+        """Values from an exponential distribution whose mean is `scale`."""
         _check_not_negative("scale", scale)
-        return self._exponential(*_grid(size, chunks, float, scale)) * scale
+        return (self._exponential(*_grid(size, chunks, float, scale)) * scale)._named("exponential")
 
     def _normal(self, shape: tuple[int, ...], chunks: Chunks) -> Any:
         """By the method of Box and Muller."""
@@ -125,8 +115,9 @@ class Generator:
         return self._normal(*_grid(size, chunks, _float(dtype))).astype(dtype)
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, chunks: Any = "auto") -> Array:
+        """Values from a normal distribution with the mean `loc` and the standard deviation `scale`."""
         _check_not_negative("scale", scale)
-        return self._normal(*_grid(size, chunks, float, loc, scale)) * scale + loc
+        return (self._normal(*_grid(size, chunks, float, loc, scale)) * scale + loc)._named("normal")
 
     def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None, chunks: Any = "auto") -> Array:
         return np.exp(self.normal(mean, sigma, size, chunks))  # type: ignore[return-value]
@@ -182,11 +173,21 @@ class Generator:
             meta,
         )
 
-    def multinomial(self, n: int, pvals: Any, size: Any = None, chunks: Any = "auto") -> Array:
-        meta = np.random.default_rng(0).multinomial(n, pvals, 0)
+    def _of_counts(self, name: str, size: Any, chunks: Any, **constants: Any) -> Array:
+        """For a distribution whose every draw is a line along a new last axis."""
+        meta = getattr(np.random.default_rng(0), name)(**constants, size=0)
         _, own = _grid(size, chunks, meta.dtype)
-        draw = partial(_draw_block, "multinomial", self._seed(), own, {"n": n, "pvals": pvals}, [])
-        return mapped("multinomial", lambda index: draw(index[:-1]), [], [*own, (meta.shape[-1],)], meta)
+        draw = partial(_draw_block, name, self._seed(), own, constants, [])
+        return mapped(name, lambda index: draw(index[:-1]), [], [*own, (meta.shape[-1],)], meta)
+
+    def multinomial(self, n: int, pvals: Any, size: Any = None, chunks: Any = "auto") -> Array:
+        return self._of_counts("multinomial", size, chunks, n=n, pvals=np.array(pvals))
+
+    def multivariate_hypergeometric(
+        self, colors: Any, nsample: int, size: Any = None, method: str = "marginals", chunks: Any = "auto"
+    ) -> Array:
+        constants = {"colors": np.array(colors), "nsample": nsample, "method": method}
+        return self._of_counts("multivariate_hypergeometric", size, chunks, **constants)
 
     def permutation(self, x: Any) -> Array:
         """The order is drawn in memory."""
@@ -205,13 +206,13 @@ class Generator:
         chunks: Any = "auto",
     ) -> Array:
         """`a` and `p` are held in memory, and without `replace` so is the draw."""
-        if axis or not shuffle:
-            raise NotImplementedError("axis and shuffle are not supported")
-        a, p = np.asarray(a), None if p is None else np.asarray(p)
-        if a.ndim > 1:
-            raise ValueError("a must be a number or have one axis")
+        a, p = np.array(a), None if p is None else np.array(p)
+        if a.ndim > 1 or axis not in (0, -1):
+            raise ValueError("a must be a number or have one axis, and axis must be that")
+        if not a.ndim and a < 1:
+            raise ValueError(f"there is nothing to choose from below {a}")
         if not replace:
-            return asanyarray(self._seeds.choice(a, size, False, p), chunks=chunks)
+            return asanyarray(self._seeds.choice(a, size, False, p, shuffle=shuffle), chunks=chunks)
         return self._by_numpy("choice", {}, size, chunks, a=a, p=p)
 
 
@@ -223,9 +224,10 @@ def _float(dtype: Any) -> Any:
 
 def _distribution(name: str) -> Callable[..., Array]:
     def draw(self: Generator, *args: Any, chunks: Any = "auto", **kwargs: Any) -> Array:
-        import inspect
-
-        arguments = inspect.signature(getattr(self._seeds, name)).bind(*args, **kwargs).arguments
+        signature = inspect.signature(getattr(self._seeds, name))
+        if len(args) == list(signature.parameters).index("size") + 2:
+            args, chunks = args[:-1], args[-1]
+        arguments = signature.bind(*args, **kwargs).arguments
         size, constants = (
             arguments.pop("size", None),
             {"dtype": arguments.pop("dtype")} if "dtype" in arguments else {},
@@ -247,7 +249,9 @@ def default_rng(seed: Any = None) -> Generator:
 class RandomState(Generator):
     """The older names and signatures."""
 
-    def __init__(self, seed: Any = None) -> None:
+    def __init__(self, seed: Any = None, RandomState: Any = None) -> None:
+        if RandomState not in (None, np.random.RandomState):
+            raise NotImplementedError("only NumPy's random numbers are supported")
         self.seed(seed)
 
     def seed(self, seed: Any = None) -> None:
@@ -262,6 +266,9 @@ class RandomState(Generator):
         self, low: Any, high: Any = None, size: Any = None, chunks: Any = "auto", dtype: Any = "l"
     ) -> Array:
         return self.integers(low, high, size, dtype, chunks=chunks)
+
+    def tomaxint(self, size: Any = None, chunks: Any = "auto") -> Array:
+        return self.integers(np.iinfo(np.int64).max, size=size, endpoint=True, chunks=chunks)
 
     def random_integers(self, low: Any, high: Any = None, size: Any = None, chunks: Any = "auto") -> Array:
         low, high = (1, low) if high is None else (low, high)

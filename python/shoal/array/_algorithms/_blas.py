@@ -1,4 +1,4 @@
-"""Shares the threads of NumPy's BLAS among the tasks that call it, which would otherwise each start all of them."""
+"""Shares the threads of NumPy's BLAS among the tasks that call it, or each would start them all."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _CONTROLS = [
 
 @cache
 def controls() -> tuple[Callable[[], int], Callable[[int], Any]]:
-    """The functions that get and set the number of threads. A library without them, as Apple's is, is left alone."""
+    """What gets and sets the number of threads. A library without those, such as Apple's, is left alone."""
     # A symbol is also looked for in the libraries that the module links to, so this finds NumPy's own BLAS.
     module = ctypes.CDLL(importlib.import_module("numpy._core._multiarray_umath").__file__)
     for getter, setter in _CONTROLS:

@@ -11,9 +11,10 @@ import numpy as np
 
 from shoal.array._algorithms._blas import sharing_blas
 from shoal.array._algorithms._regions import most_values, read_once, resized
-from shoal.array._blocks import meta_of
+from shoal.array._blocks import is_block, meta_of
 from shoal.array._chunks import common, spans
 from shoal.array._core import Array
+from shoal.array._elementwise import elemwise
 from shoal.array._functions import Reach, mapped
 
 Labels = Sequence[Hashable]
@@ -64,7 +65,7 @@ def _tile_sizes(
 
 def _tile(function: Callable[..., Any], added: int, dtype: Any, _: tuple[int, ...], *blocks: Any) -> Any:
     result = function(*blocks)
-    result = result if hasattr(result, "__array_function__") else np.asarray(result, dtype)
+    result = result if is_block(result) else np.asarray(result, dtype)
     return result[(None,) * added] if added else result
 
 
@@ -81,7 +82,13 @@ def contracted(
     The lengths of a label's axes must be equal, or one.
     """
     if any(isinstance(x._meta, np.ma.MaskedArray) for x, _ in operands):
-        raise NotImplementedError(f"{name} does not take masked arrays; fill them first")
+        # As in `numpy.ma.dot`, a masked value adds nothing, and a sum of nothing is masked.
+        values = [(elemwise(np.ma.filled, x, 0), labels) for x, labels in operands]
+        present = [(~elemwise(np.ma.getmaskarray, x), labels) for x, labels in operands]
+        is_present = contracted(name, function, present, out, np.dtype(bool), split_every)
+        return elemwise(
+            np.ma.masked_array, contracted(name, function, values, out, dtype, split_every), ~is_present
+        )
     chunks = _label_chunks(operands)
     sizes = _tile_sizes(chunks, [labels for _, labels in operands], out, most_values(dtype))
     tiles = {label: resized(lengths, sizes[label]) for label, lengths in chunks.items()}
@@ -105,7 +112,8 @@ def contracted(
         partial(sharing_blas, tasks, _tile, function, len(cut), dtype),
         regions,
         [(1,) * len(tiles[label]) for label in cut] + [tiles[label] for label in out],
-        meta_of(operands[0][0], dtype=dtype),
+        # A product with a dense array is dense.
+        meta_of(min((x for x, _ in operands), key=lambda x: type(x._meta) is not np.ndarray), dtype=dtype),
     )
     if cut:
         result = result.sum(

@@ -56,9 +56,8 @@ def pivoted_lu(panel: Any) -> tuple[Any, Any]:
     def swap_in_largest(at: int) -> None:
         column = matrix[at:, at]
         # LAPACK's measure of a complex number, so that the pivots are the same.
-        best = at + np.argmax(
-            abs(column.real) + abs(column.imag) if column.dtype.kind == "c" else abs(column)
-        )
+        sizes = abs(column.real) + abs(column.imag) if column.dtype.kind == "c" else abs(column)
+        best = at + int(sizes.argmax())
         matrix[[at, best]], order[[at, best]] = matrix[[best, at]], order[[best, at]]
 
     _eliminate(matrix, 0, matrix.shape[1], swap_in_largest)

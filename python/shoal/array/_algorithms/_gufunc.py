@@ -38,7 +38,7 @@ def _parse(signature: str) -> tuple[list[Core], list[Core]]:
 
 
 def _core_axes(inputs: list[Core], outputs: list[Core], axes: Any, axis: Any, keepdims: bool) -> list[Any]:
-    """Where the core axes of each operand and of each result are. With `keepdims`, results have the operands'."""
+    """Where each operand's and each result's core axes are. With `keepdims`, results have the operands'."""
     counts = [len(core) for core in inputs + outputs]
     if axes is not None and axis is not None:
         raise ValueError("give axis or axes, not both")
@@ -53,6 +53,8 @@ def _core_axes(inputs: list[Core], outputs: list[Core], axes: Any, axis: Any, ke
     last = [tuple(range(-count, 0)) for count in counts]
     if axes is None:
         return last
+    if not np.iterable(axes):
+        raise ValueError(f"axes must be a list, not {axes!r}; or pass axis")
     given = [tuple(own) if np.iterable(own) else (own,) for own in axes]
     if len(given) == len(inputs) and not any(outputs):
         given += last[len(inputs) :]
@@ -82,11 +84,12 @@ def _core_in_place(x: Array, axes: Sequence[int], keepdims: bool) -> Array:
 def _core_sizes(
     arrays: Sequence[Array], inputs: list[Core], outputs: list[Core], given: Mapping[str, int]
 ) -> dict[str, int]:
-    sizes = {name: int(name) for core in inputs + outputs for name in core if name.isdigit()} | dict(given)
+    sizes = {name: int(name) for core in inputs + outputs for name in core if name.isdigit()}
     for x, core in zip(arrays, inputs, strict=True):
         for name, length in zip(core, x.shape[x.ndim - len(core) :], strict=True):
             if sizes.setdefault(name, length) != length:
                 raise ValueError(f"the core axis {name!r} has the lengths {sizes[name]} and {length}")
+    sizes |= given
     if unknown := [name for core in outputs for name in core if name not in sizes]:
         raise ValueError(f"output_sizes must give the length of the core axis {unknown[0]!r}")
     return sizes
@@ -126,7 +129,7 @@ def apply_gufunc(
     meta: Any = None,
     **kwargs: Any,
 ) -> Any:
-    """Call `func` on blocks that have the signature's core axes whole and last. Several results come of one call.
+    """Call `func` on blocks that have the signature's core axes whole and last, once for all results.
 
     Parameters
     ----------
@@ -163,7 +166,7 @@ def apply_gufunc(
 
     shape = np.broadcast_shapes(*(x.shape[:loop] for x, loop in zip(arrays, loops, strict=True)))
     # Only the chunks of these are looked at.
-    outlines = [Array(x._tensor, x.chunks[:loop], x._meta) for x, loop in zip(arrays, loops, strict=True)]
+    outlines = [Array._of(x._tensor, x.chunks[:loop], x._meta) for x, loop in zip(arrays, loops, strict=True)]
     chunks = list(broadcast_chunks(outlines, shape))
     most = min(
         (

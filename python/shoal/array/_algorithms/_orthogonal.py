@@ -18,9 +18,10 @@ from shoal.array._algorithms._panels import qr_factors
 from shoal.array._algorithms._regions import most_values, read_once, resized
 from shoal.array._chunks import regular
 from shoal.array._core import Array
-from shoal.array._elementwise import elemwise, where
+from shoal.array._elementwise import where
 from shoal.array._sources import from_tasks
 from shoal.array._views import concatenate
+from shoal.array.utils import svd_flip
 
 # LAPACK factors a tall block quickest while it stays near the cache.
 _GOOD_VALUES = 1 << 19
@@ -113,18 +114,13 @@ def qr(a: Any, mode: str = "reduced") -> Any:
 
 
 def tsqr(data: Any, compute_svd: bool = False) -> Any:
-    """`qr`, or `svd` without a choice of signs. Those pick the method for tall and skinny matrices themselves."""
+    """`qr`, or `svd` without a choice of signs. Both pick the method for tall matrices themselves."""
     return svd(data, coerce_signs=False) if compute_svd else qr(data)
 
 
 def sfqr(data: Any, name: str | None = None) -> Any:
     """`qr`, which picks the method for short and fat matrices itself. `name` is about Dask's graphs."""
     return qr(data)
-
-
-def _with_settled_signs(u: Array, s: Array, vh: Array) -> SVDResult:
-    signs = where(elemwise(np.real, vh.sum(axis=-1)) < 0, -1, 1).astype(s.dtype)
-    return SVDResult(u * signs[..., None, :], s, vh * signs[..., None])
 
 
 def svd(a: Any, coerce_signs: bool = True, full_matrices: bool = False, *, compute_uv: bool = True) -> Any:
@@ -153,14 +149,42 @@ def svd(a: Any, coerce_signs: bool = True, full_matrices: bool = False, *, compu
         if not compute_uv:
             return results
         u, s, vh = results
-    return _with_settled_signs(u, s, vh) if coerce_signs else SVDResult(u, s, vh)
+    u, vh = svd_flip(u, vh) if coerce_signs else (u, vh)
+    return SVDResult(u, s, vh)
 
 
-def numpy_svd(a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
-    """What `numpy.linalg.svd` calls, whose parameters differ."""
-    if hermitian:
-        raise NotImplementedError("hermitian is not supported; pass the whole matrix without it")
-    return svd(a, full_matrices=full_matrices, compute_uv=compute_uv)
+def compression_level(n: int, q: int, n_oversamples: int = 10, min_subspace_size: int = 20) -> int:
+    """How many random columns to take, of at most `n`, to find `q` singular vectors."""
+    return min(n, max(min_subspace_size, q + n_oversamples))
+
+
+def compression_matrix(
+    data: Any,
+    q: int,
+    iterator: str = "power",
+    n_power_iter: int = 0,
+    n_oversamples: int = 10,
+    seed: Any = None,
+    compute: bool = False,
+) -> Array:
+    """Orthonormal rows that nearly span the first `q` left singular vectors. See `svd_compressed`."""
+    (x,) = inexact(data)
+    check_matrix(x, stacked=False)
+    if iterator not in ("power", "QR"):
+        raise ValueError(f"iterator must be 'power' or 'QR', not {iterator!r}")
+    if q < 1 or min(n_power_iter, n_oversamples) < 0:
+        raise ValueError("the rank must be positive, and n_power_iter and n_oversamples not negative")
+
+    def product(left: Array, right: Array) -> Array:
+        result = qr(left @ right).Q if iterator == "QR" else left @ right
+        return result.persist() if compute else result
+
+    size = x.shape[1], compression_level(min(x.shape), q, n_oversamples)
+    noise = random.default_rng(seed).standard_normal(size, chunks=(x.chunks[1], -1))
+    sample = product(x, noise.astype(x.dtype))
+    for _ in range(n_power_iter):
+        sample = product(x, product(adjoint(x), sample))
+    return adjoint(sample if iterator == "QR" else qr(sample).Q)
 
 
 def svd_compressed(
@@ -178,34 +202,18 @@ def svd_compressed(
     Parameters
     ----------
     iterator, n_power_iter
-        How many more times to multiply by the matrix and its transpose, which helps if the singular values fall
-        slowly, and whether to leave the product as it is ("power") or make it orthogonal each time ("QR").
+        How many more times to multiply by the matrix and its transpose, which helps if the singular values
+        fall slowly, and whether to leave the product as it is ("power") or make it orthogonal ("QR").
     n_oversamples
         How many more than `k` random columns to take. There are at least 20.
     compute
         Whether to compute each product now, so that the matrix is read again and not kept between them.
     """
     (x,) = inexact(a)
-    check_matrix(x, stacked=False)
-    if iterator not in ("power", "QR"):
-        raise ValueError(f"iterator must be 'power' or 'QR', not {iterator!r}")
-    if k < 1 or min(n_power_iter, n_oversamples) < 0:
-        raise ValueError("k must be positive, and n_power_iter and n_oversamples not negative")
-    x, width = x if compute else read_once(x), min(max(20, k + n_oversamples), *x.shape)
-    generator = seed if isinstance(seed, random.Generator) else random.default_rng(seed)
-
-    def product(left: Array, right: Array) -> Array:
-        result = qr(left @ right).Q if iterator == "QR" else left @ right
-        return result.persist() if compute else result
-
-    sample = product(
-        x, generator.standard_normal((x.shape[1], width), chunks=(x.chunks[1], -1)).astype(x.dtype)
-    )
-    for _ in range(n_power_iter):
-        sample = product(x, product(adjoint(x), sample))
-    basis = sample if iterator == "QR" else qr(sample).Q
-    u, s, vh = svd(adjoint(basis) @ x, coerce_signs)
-    return SVDResult(basis @ u[:, :k], s[:k], vh[:k])
+    x = x if compute else read_once(x)
+    rows = compression_matrix(x, k, iterator, n_power_iter, n_oversamples, seed, compute)
+    u, s, vh = svd(rows @ x, coerce_signs)
+    return SVDResult(adjoint(rows) @ u[:, :k], s[:k], vh[:k])
 
 
 def lstsq(a: Any, b: Any, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:

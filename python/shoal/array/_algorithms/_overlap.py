@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from shoal.array._algorithms._regions import of_ranges, read_once
-from shoal.array._chunks import between, bounds, spans
+from shoal.array._chunks import between, bounds, by_axis, spans
 from shoal.array._core import Array
 from shoal.array._functions import map_blocks, unify_chunks
 from shoal.array._sources import asanyarray, full
@@ -25,8 +25,7 @@ _KINDS = ("none", "periodic", "reflect", "nearest")
 
 def _by_axis(given: Any, ndim: int, default: Any, what: str) -> list[Any]:
     if isinstance(given, dict):
-        given = {normalize_axis_index(axis, ndim): own for axis, own in given.items()}
-        given = [given.get(axis) for axis in range(ndim)]
+        given = by_axis(given, ndim)
     elif not isinstance(given, (tuple, list)):
         given = [given] * ndim
     if len(given) != ndim:
@@ -78,12 +77,12 @@ def _extended(x: Array, depths: Sequence[Margin], kinds: Sequence[Any]) -> Array
         last = [_flipped(_edge(_flipped(x, axis), axis, kind, after), axis)] if after else []
         lengths = (before,) * len(first) + x.chunks[axis] + (after,) * len(last)
         joined = concatenate([*first, x, *last], axis)
-        x = Array(joined._tensor, (*x.chunks[:axis], lengths, *x.chunks[axis + 1 :]), joined._meta)
+        x = Array._of(joined._tensor, (*x.chunks[:axis], lengths, *x.chunks[axis + 1 :]), joined._meta)
     return x
 
 
 def boundaries(x: Any, depth: Any = None, kind: Any = None) -> Array:
-    """The array with a block of `depth` values added at both ends of each axis. See `map_overlap` for the kinds."""
+    """With a block of `depth` values added at both ends of each axis. See `map_overlap` for the kinds."""
     x = asanyarray(x)
     return _extended(x, _depths(depth, x.ndim), _kinds(kind, x.ndim))
 
@@ -140,7 +139,7 @@ def overlap(x: Any, depth: Any, boundary: Any, *, allow_rechunk: bool = True) ->
 
 
 def trim_internal(x: Any, axes: Any, boundary: Any = None) -> Array:
-    """Undo `overlap`: cut the depths in `axes` off each block, but without a boundary not off the array's ends."""
+    """Undo `overlap`: cut the depths in `axes` off each block, and with a boundary off the ends too."""
     x = asanyarray(x)
     margins = [
         [

@@ -107,7 +107,7 @@ def _part(position: int, pair: tuple[Any, Any]) -> Any:
 
 
 def _eliminated(a: Panels, b: Panels | None = None) -> list[Task]:
-    """Leave U and L in `a`, and do the same to the rows of `b`. Returns the order of the rows at each step."""
+    """Leave U and L in `a`, and do the same to the rows of `b`. Returns the rows' order at each step."""
     orders = []
     for at, start in enumerate(a.starts):
         factored = a.step(_factor_lu, start, a.tasks[at])
@@ -135,7 +135,7 @@ def _composed(first: Any, then: Any) -> Any:
 
 def _lower(start: int, factors: Any, later_order: Any) -> Any:
     ordered = factors if later_order is None else factors[later_order]
-    return np.tril(ordered, -start - 1) + np.eye(*factors.shape, -start, factors.dtype)
+    return np.tril(ordered, -start - 1) + np.eye(len(factors), factors.shape[1], -start, factors.dtype)
 
 
 def _upper(start: int, rows: int, factors: Any) -> Any:

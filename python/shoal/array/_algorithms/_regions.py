@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,7 +56,7 @@ def whole_along(x: Array, axes: Collection[int]) -> Array:
 
 def read_once(x: Array) -> Array:
     """For an array of which several tasks read the same part, so that a file is not read for each."""
-    return Array(x._tensor.evaluated(), x.chunks, x._meta) if x._tensor.calls_host else x
+    return Array._of(x._tensor.evaluated(), x.chunks, x._meta) if x._tensor.calls_host else x
 
 
 def _itself(_: tuple[int, ...], block: Any) -> Any:
@@ -83,7 +83,7 @@ def of_ranges(x: Array, ranges: Sequence[Sequence[tuple[int, int]]]) -> Array:
             for start, stop in [own for own in ranges[axis] if own[0] < own[1]] or [(0, 0)]
         ]
         tensor, shape[axis] = Tensor.concat(parts, axis), sum(chunks[axis])
-    return Array(tensor, chunks, x._meta)
+    return Array._of(tensor, chunks, x._meta)
 
 
 def _boxed(function: Callable[..., Any], index: tuple[int, ...], *blocks: Any) -> Any:
@@ -116,6 +116,6 @@ def mapped_to_several(
         return mapped(name, partial(_unboxed, position), [(boxes, reaches)], *results[position])
 
     return [
-        result(at) if is_known else Array._later(cache(partial(result, at)), len(chunks), meta)
+        result(at) if is_known else Array._later(partial(result, at), len(chunks), meta)
         for at, (chunks, meta) in enumerate(results)
     ]

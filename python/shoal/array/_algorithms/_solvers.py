@@ -23,11 +23,6 @@ def cholesky(a: Any, lower: bool = False) -> Array:
     return lower_cholesky(x).rechunk(x.chunks)
 
 
-def numpy_cholesky(a: Any, /, *, upper: bool = False) -> Array:
-    """What `numpy.linalg.cholesky` calls, whose default is the other factor."""
-    return cholesky(a, lower=not upper)
-
-
 def lu(a: Any) -> tuple[Array, ...]:
     """The matrices of `a = p @ l @ u`, as in SciPy, for a square `a`. Pivots are chosen among all rows."""
     (x,) = inexact(a)
@@ -54,7 +49,7 @@ def solve_triangular(a: Any, b: Any, lower: bool = False, *, unit_diagonal: bool
 
 
 def solve(a: Any, b: Any, sym_pos: bool | None = None, assume_a: str = "gen") -> Array:
-    """The `x` of `a @ x = b`. With `assume_a="pos"`, `a` is positive definite and only its upper triangle is read."""
+    """The `x` of `a @ x = b`. With `assume_a="pos"`, only the upper triangle of `a` is read."""
     if assume_a not in ("gen", "general", "pos", "positive definite"):
         raise ValueError(f"assume_a must be 'gen' or 'pos', not {assume_a!r}")
     a, b = _system(a, b)

@@ -13,9 +13,9 @@ from shoal.array._elementwise import choose
 from shoal.array._functions import mapped, own_blocks
 from shoal.array._routines.axes import cut
 from shoal.array._routines.gathering import as_slice
-from shoal.array._routines.indexing import Selection, is_pending
+from shoal.array._routines.indexing import Selection, is_pending, names_fields
 from shoal.array._routines.routing import routes_to_places
-from shoal.array._routines.working import batched, in_chunks, is_masked, later, replaced, room_along, snapshot
+from shoal.array._routines.working import batched, in_chunks, is_masked, replaced, room_along, whole
 from shoal.array._sources import asanyarray
 from shoal.array._views import broadcast_to, concatenate
 from shoal.base import Lazy
@@ -26,7 +26,7 @@ def as_values(value: Any, dtype: Any) -> Array:
     if value is np.ma.masked:
         value = np.ma.masked_array(np.zeros((), dtype), True)
     if isinstance(value, Lazy) or hasattr(value, "shape") or isinstance(value, list):
-        x = snapshot(asanyarray(value, dtype if isinstance(value, list) else None))
+        x = asanyarray(value, dtype if isinstance(value, list) else None).copy()
         return x if x.dtype == dtype else x.astype(dtype)
     return asanyarray(np.array(value, dtype))
 
@@ -136,7 +136,22 @@ def _under_mask(chosen: Selection, value: Array) -> Array:
     return choose(mask, value[(slice(None),) * axis + (None,) * count], x)
 
 
+def _write_fields(names: Any, _: tuple[int, ...], block: Any, values: Any) -> Any:
+    return _written(block, names, values)
+
+
+def _with_fields(x: Array, names: Any, value: Any) -> Array:
+    old = x[names]
+    new = _fitted(as_values(value, old.dtype), old.shape)
+    reaches = [*own_blocks(x), *whole(old)[x.ndim :]]
+    return mapped(
+        "assign", partial(_write_fields, names), [(x, own_blocks(x)), (new, reaches)], x.chunks, x._meta
+    )
+
+
 def with_items(x: Array, index: Any, value: Any) -> Array:
+    if names_fields(x, index):
+        return _with_fields(x, index, value)
     chosen, value = Selection(x, index), as_values(value, x.dtype)
     if not chosen.count:
         return _with_view(x, chosen.basic, _fitted(value, chosen.view.shape))
@@ -152,9 +167,9 @@ def with_items(x: Array, index: Any, value: Any) -> Array:
     ):
         return assigned(_under_mask)
     if chosen.is_lazy and any(own.dtype == bool or is_pending(own) for own in chosen.arrays):
-        return later(partial(assigned, _with_places), x.ndim, _meta_of_both(x, value))
+        return Array._later(partial(assigned, _with_places), x.ndim, _meta_of_both(x, value))
     if chosen.is_lazy:
         picked = np.broadcast_shapes(*(own.shape for own in chosen.arrays))
         _fitted(value, replaced(chosen.view.shape, chosen.axis, *picked, count=chosen.count))
-        return later(partial(assigned, _with_places), x.ndim, _meta_of_both(x, value))
+        return Array._later(partial(assigned, _with_places), x.ndim, _meta_of_both(x, value))
     return assigned(_with_places)

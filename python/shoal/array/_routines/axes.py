@@ -13,9 +13,9 @@ from shoal.array._sources import asanyarray
 from shoal.array._views import broadcast_chunks, broadcast_to, concatenate
 
 __all__ = [
-    "append", "atleast_1d", "atleast_2d", "atleast_3d", "block", "broadcast_arrays", "dstack", "flip", "fliplr",
-    "flipud", "hstack", "moveaxis", "ndim", "ravel", "result_type", "roll", "rollaxis", "rot90", "shape", "size",
-    "swapaxes", "vstack",
+    "append", "atleast_1d", "atleast_2d", "atleast_3d", "block", "broadcast_arrays", "dstack", "flip",
+    "fliplr", "flipud", "hstack", "moveaxis", "ndim", "ravel", "result_type", "roll", "rollaxis", "rot90",
+    "shape", "size", "swapaxes", "vstack",
 ]  # fmt: skip
 
 

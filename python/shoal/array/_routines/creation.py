@@ -42,19 +42,19 @@ def check_like(like: Any) -> None:
 def zeros(shape: Any, dtype: Any = float, order: str = "C", *, like: Any = None, **options: Any) -> Array:
     """As `numpy.zeros`, with the options of `full`."""
     check_like(like)
-    return full(shape, np.zeros((), dtype), None, order, **options)
+    return full(shape, np.zeros((), dtype), None, order, **options)._named("zeros", options.get("name"))
 
 
 def ones(shape: Any, dtype: Any = float, order: str = "C", *, like: Any = None, **options: Any) -> Array:
     """As `numpy.ones`, with the options of `full`."""
     check_like(like)
-    return full(shape, np.ones((), dtype), None, order, **options)
+    return full(shape, np.ones((), dtype), None, order, **options)._named("ones", options.get("name"))
 
 
 def empty(shape: Any, dtype: Any = float, order: str = "C", *, like: Any = None, **options: Any) -> Array:
     """As `numpy.empty`, with the options of `full`. Every computation gives the same values."""
     check_like(like)
-    return full(shape, _blank((), dtype), None, order, **options)
+    return full(shape, _blank((), dtype), None, order, **options)._named("empty", options.get("name"))
 
 
 def _blank(shape: Any, dtype: Any) -> Any:
@@ -92,7 +92,7 @@ def _like(function: str, make: Callable[..., Any]) -> Callable[..., Array]:
     ) -> Array:
         x = asanyarray(a)
         value = make((), x.dtype if dtype is None else dtype)
-        return full_like(x, value, order, value.dtype, chunks, name, shape)
+        return full_like(x, value, order, value.dtype, chunks, name, shape)._named(function, name)
 
     like.__name__ = like.__qualname__ = function
     like.__doc__ = f"As `numpy.{function}`, in the same chunks."
@@ -132,7 +132,7 @@ def arange(
         own.compute() if isinstance(own, Array) else own for own in (start, stop, 1 if step is None else step)
     ]
     if any(np.asarray(own).dtype.kind in "mM" for own in ends) or np.dtype(dtype).kind in "mM":
-        return _times(*ends, dtype=dtype, chunks=chunks)
+        return _times(ends[0], ends[1], ends[2], dtype, chunks)
     if dtype is None:
         dtype = np.result_type(np.intp, *(np.asarray(own).dtype for own in ends))
     start, stop, step = (np.asarray(own).item() for own in ends)
@@ -154,8 +154,8 @@ def _times(start: Any, stop: Any, step: Any, dtype: Any, chunks: Any) -> Array:
     is_span = np.asarray(stop).dtype.kind in "mi" and np.dtype(dtype or np.asarray(start).dtype).kind == "M"
     if is_span:
         stop = np.asarray(start, dtype) + stop
-    dtype = np.promote_types(
-        *(np.arange(own, own, step, dtype).dtype for own in (start, stop) if type(own) is not int)
+    dtype = np.result_type(
+        *(np.arange(own, own, step, dtype=dtype) for own in (start, stop) if type(own) is not int)
     )
     ticks = [np.array(own, dtype).astype(np.int64) for own in (start, stop)]
     tick = np.array(step, dtype.str.replace("M", "m", 1)).astype(np.int64)

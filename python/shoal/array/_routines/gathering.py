@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from shoal.array._blocks import taken
 from shoal.array._chunks import bounds, regular
 from shoal.array._core import Array
 from shoal.array._functions import mapped, own_blocks
@@ -52,12 +53,12 @@ def _as_view(x: Array, axis: int, positions: Any) -> Array | None:
 
 def _picked(axis: int, shape: tuple[int, ...], corner: Any, block: Any, flat: Any) -> Any:
     inside = [own - start for own, start in zip(coordinates_of(flat, shape), corner, strict=True)]
-    return block.take(inside[0], axis) if len(shape) == 1 else block[(slice(None),) * axis + (*inside, ...)]
+    return taken(block, inside[0], axis) if len(shape) == 1 else block[(slice(None),) * axis + (*inside, ...)]
 
 
 def _picked_from_all(axis: int, count: int, _: tuple[int, ...], block: Any, flat: Any) -> Any:
     merged = replaced(block.shape, axis, math.prod(block.shape[axis : axis + count]), count=count)
-    picked = block.reshape(merged).take(flat.reshape(-1), axis)
+    picked = taken(block.reshape(merged), flat.reshape(-1), axis)
     return picked.reshape(replaced(merged, axis, *flat.shape))
 
 
@@ -67,7 +68,7 @@ def is_one_cell(x: Array, axis: int, count: int) -> bool:
 
 
 def gathered(x: Array, axis: int, count: int, flat: Any) -> Array:
-    """The values at places that are numbered in C order over `count` axes, for which the axes of `flat` stand."""
+    """The values at places numbered in C order over `count` axes, for which the axes of `flat` stand."""
     axes, table = slice(axis, axis + count), batched(x, range(axis, axis + count))
     room, shape = room_along(table, axis, count), replaced(x.shape, axis, *flat.shape, count=count)
     is_line = flat.ndim == count == 1 and not isinstance(flat, Array)
@@ -105,6 +106,8 @@ def _totals(ends: list[Any], index: tuple[int, ...], counts: Any) -> Any:
 
 
 def _multiplied(axis: int, _: tuple[int, ...], block: Any, counts: Any) -> Any:
+    if not isinstance(block, np.ndarray):
+        return taken(block, np.arange(len(counts)).repeat(counts), axis)
     return block.compress(counts, axis) if counts.dtype == bool else block.repeat(counts, axis)
 
 
@@ -116,7 +119,7 @@ def _chunks_by_batch(lengths: tuple[int, ...], batches: tuple[int, ...]) -> list
 
 
 def by_counts(x: Array, axis: int, counts: Any) -> Array:
-    """Each place along an axis as often as its count, or its truth value, says. Lazy counts are computed now."""
+    """Each place along an axis as often as its count or truth value says. Lazy counts are computed now."""
     table = batched(x, [axis])
     ends = _chunks_by_batch(x.chunks[axis], table.chunks[axis])
     line = asanyarray(counts).rechunk((table.chunks[axis],))

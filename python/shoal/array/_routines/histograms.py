@@ -12,8 +12,8 @@ from shoal.array._core import Array
 from shoal.array._functions import mapped, own_blocks
 from shoal.array._routines.creation import along, zeros
 from shoal.array._routines.sets import distinct_columns
-from shoal.array._routines.working import batched, later, room_along, snapshot, whole
-from shoal.array._sources import asanyarray
+from shoal.array._routines.working import batched, room_along, whole
+from shoal.array._sources import asanyarray, holds_lazy
 from shoal.base import compute
 
 __all__ = ["bincount", "histogram", "histogram2d", "histogramdd"]
@@ -49,10 +49,6 @@ def _with_weights(data: list[Array], weights: Any) -> list[Array]:
     return data
 
 
-def _is_lazy(value: Any) -> bool:
-    return isinstance(value, Array) or (isinstance(value, (list, tuple)) and any(map(_is_lazy, value)))
-
-
 def _called(function: Callable[..., Any], _: tuple[int, ...], *blocks: Any) -> Any:
     return function(*blocks)
 
@@ -63,22 +59,23 @@ def _even_edges(dtype: Any, bins: int, ends: Any) -> Any:
 
 def _edges(x: Array, bins: Any, ends: Any, dtype: Any) -> Any:
     """Lazy only if they depend on something that is."""
+    if ends is not None and np.shape(asanyarray(ends) if holds_lazy(ends) else ends) != (2,):
+        raise ValueError("a range is a pair of numbers")
     if isinstance(bins, str):
         raise NotImplementedError(
             f"bins must be a number or the edges; {bins!r} would need all values at once"
         )
-    if np.ndim(bins) if not _is_lazy(bins) else asanyarray(bins).ndim:
-        if not _is_lazy(bins):
+    if np.ndim(bins) if not holds_lazy(bins) else asanyarray(bins).ndim:
+        if not holds_lazy(bins):
             return np.histogram_bin_edges(np.empty(0), np.array(bins))
         if (edges := asanyarray(bins)).ndim != 1:
-            raise ValueError("the edges must have one axis")
+            raise ValueError("bins must be a number, or edges along one axis")
         return edges
     bins = bins.compute() if isinstance(bins, Array) else bins
     ends = [x.min(), x.max()] if ends is None and x.size else ends
-    if not _is_lazy(ends):
+    if not holds_lazy(ends):
         return _even_edges(dtype, bins, ends)
-    if (ends := asanyarray(ends)).shape != (2,):
-        raise ValueError("a range is a pair of numbers")
+    ends = asanyarray(ends)
     meta = _even_edges(dtype, bins, np.arange(2).astype(ends.dtype))
     return mapped(
         "edges",
@@ -97,20 +94,16 @@ def _histogram(is_even: bool, edges: Any, values: Any, weights: Any = None) -> A
     return np.histogram(values, edges, weights=weights)[0]
 
 
-def _refuse_normed(normed: Any) -> None:
-    if normed:
-        raise ValueError("normed is gone from NumPy; use density")
-
-
 def histogram(
     a: Any, bins: Any = 10, range: Any = None, normed: bool = False, weights: Any = None, density: Any = None
 ) -> tuple[Array, Any]:
     """As `numpy.histogram`. The edges are a NumPy array, unless they depend on something lazy."""
-    _refuse_normed(normed)
+    if normed:
+        raise ValueError("normed is deprecated and gone from NumPy; use density")
     x, bins = asanyarray(a), 10 if bins is None else bins
     data = _with_weights([x.astype(np.uint8) if x.dtype == bool else x], weights)
     edges = _edges(data[0], bins, range, data[0].dtype)
-    count = partial(_histogram, not _is_lazy(bins) and np.ndim(bins) == 0)
+    count = partial(_histogram, not holds_lazy(bins) and np.ndim(bins) == 0)
     dtype = np.intp if weights is None else data[1].dtype
     counts = _summed("histogram", count, [asanyarray(edges)], data, [len(edges) - 1], dtype)
     return counts / (edges[1:] - edges[:-1]).astype(float) / counts.sum() if density else counts, edges
@@ -129,8 +122,10 @@ def histogramdd(
     weights: Any = None,
     density: Any = None,
 ) -> tuple[Array, list[Array]]:
-    """As `numpy.histogramdd`."""
-    _refuse_normed(normed)
+    """As `numpy.histogramdd`. `normed` is another name for `density`."""
+    if normed is not None and density is not None:
+        raise TypeError("give normed or density, not both")
+    density = density or normed
     if hasattr(sample, "shape"):
         sample = asanyarray(sample)
         sample = [sample] if sample.ndim == 1 else sample.T
@@ -172,10 +167,11 @@ def histogram2d(
 
 def bincount(x: Any, weights: Any = None, minlength: int = 0, split_every: Any = None) -> Array:
     """As `numpy.bincount`. The counts are summed natively, so `split_every` has no tree to shape."""
-    data = [snapshot(own) for own in _with_weights([asanyarray(x)], weights)]
+    data = [own.copy() for own in _with_weights([asanyarray(x)], weights)]
     if data[0].ndim != 1:
         raise ValueError("bincount needs an array of one axis")
-    dtype = np.bincount(*(np.ones(1, own.dtype) for own in data), minlength=min(minlength, 1)).dtype
+    examples = [np.ones(1, own.dtype) for own in data]
+    dtype = np.bincount(examples[0], None if weights is None else examples[1], min(minlength, 1)).dtype
 
     def counts() -> Array:
         values = data[0]
@@ -186,10 +182,10 @@ def bincount(x: Any, weights: Any = None, minlength: int = 0, split_every: Any =
         if length <= room_along(batched(values), 0) or not values.size:
             return _summed("bincount", partial(np.bincount, minlength=length), [], data, [length], dtype)
         # Every block would give more counts than it has values.
-        totals = {"total": own.astype(dtype) for own in data[1:]}
+        totals = {} if weights is None else {"total": data[1].astype(dtype)}
         table = distinct_columns({"values": values.astype(np.intp)} | totals, counts=not totals)
         result = zeros(length, dtype)
         result[table["values"]] = table["total"]
         return result
 
-    return later(counts, 1, np.empty(0, dtype))
+    return Array._later(counts, 1, np.empty(0, dtype))

@@ -13,20 +13,21 @@ import numpy as np
 from shoal.array._chunks import bounds
 from shoal.array._core import Array
 from shoal.array._elementwise import elemwise
+from shoal.array._functions import mapped, own_blocks
 from shoal.array._routines.gathering import by_counts, gathered, is_one_cell
 from shoal.array._routines.routing import in_runs
-from shoal.array._routines.working import is_masked, later, replaced, snapshot
+from shoal.array._routines.working import is_masked, replaced
 from shoal.array._sources import asanyarray, places
 from shoal.array._views import basic_index
 from shoal.base import Lazy
 
 
 def index_part(part: Any) -> Any:
-    """None, an ellipsis, a slice, an integer, or an array of integers or truth values that will not change."""
+    """None, an ellipsis, a slice, an integer, or a snapshot of an array of integers or truth values."""
     if part is None or part is ... or isinstance(part, slice):
         return part
     if isinstance(part, Lazy) or (isinstance(part, (list, tuple)) and Array in map(type, part)):
-        part = snapshot(asanyarray(part))
+        part = asanyarray(part).copy()
         part = elemwise(np.ma.getdata, part) if is_masked(part) else part
     else:
         is_array, part = isinstance(part, np.ndarray), np.array(part)
@@ -73,7 +74,7 @@ def coordinates(flat: Any, shape: tuple[int, ...]) -> list[Any]:
 
 
 class Selection:
-    """An index in two steps: one without arrays, and then arrays into `count` axes that stand together at `axis`."""
+    """An index in two steps: one without arrays, and then arrays into `count` axes from `axis` on."""
 
     def __init__(self, x: Array, index: Any, arrays_first: bool = False) -> None:
         parts = [index_part(part) for part in (index if isinstance(index, tuple) else (index,))]
@@ -90,7 +91,7 @@ class Selection:
                 starts[at] = ndim
             if _is_array(part):
                 own: list[Any] = [slice(None)] * _axes_used(part) or [None]
-                self.arrays.append(part if _axes_used(part) else part[None])
+                self.arrays.append(part if _axes_used(part) else part[None])  # type: ignore[index]
                 axes += range(ndim, ndim + len(own))
             else:
                 own = [slice(None)] * unused if part is ... else [part]
@@ -183,7 +184,7 @@ def _selected(chosen: Selection) -> Array:
     if not count:
         return x
     if isinstance(mask := chosen.mask, Array):
-        return later(lambda: by_counts(chosen.merged(), axis, mask.reshape(-1)), chosen.ndim, x._meta)
+        return Array._later(lambda: by_counts(chosen.merged(), axis, mask.reshape(-1)), chosen.ndim, x._meta)
     if _is_outer(chosen.arrays):
         for at, own in enumerate(chosen.arrays, axis):
             x = gathered(x, at, 1, own.reshape(-1))
@@ -192,11 +193,30 @@ def _selected(chosen: Selection) -> Array:
         is_pending(own) or (isinstance(own, Array) and own.dtype == bool) for own in chosen.arrays
     )
     if is_unsized or (chosen.is_lazy and not is_one_cell(x, axis, count)):
-        return later(lambda: gathered(x, axis, count, chosen.flat()), chosen.ndim, x._meta)
+        return Array._later(lambda: gathered(x, axis, count, chosen.flat()), chosen.ndim, x._meta)
     return gathered(x, axis, count, chosen.flat())
 
 
+def names_fields(x: Array, index: Any) -> bool:
+    names = index if isinstance(index, list) else [index]
+    return bool(x.dtype.names and names) and all(isinstance(name, str) for name in names)
+
+
+def _field_block(name: str, _: tuple[int, ...], block: Any) -> Any:
+    return block[name].copy()
+
+
+def _fields(x: Array, names: Any) -> Array:
+    example = x._meta[names]
+    if example.ndim == x._meta.ndim:
+        return elemwise(operator.itemgetter(names), x)
+    chunks = [*x.chunks, *zip(example.shape[x._meta.ndim :])]
+    return mapped("field", partial(_field_block, names), [(x, own_blocks(x))], chunks, example)
+
+
 def get_items(x: Array, index: Any) -> Array:
+    if names_fields(x, index):
+        return _fields(x, index)
     return _selected(Selection(x, index))
 
 
@@ -215,6 +235,9 @@ class Blocks:
 
     def __init__(self, x: Array) -> None:
         self._x = x
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Blocks) and self._x is other._x
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -238,7 +261,9 @@ class Blocks:
     def __getitem__(self, index: Any) -> Array:
         x, parts = self._x, list(index) if isinstance(index, tuple) else [index]
         if any(part is None for part in parts):
-            raise ValueError("blocks cannot be given a new axis")
+            raise ValueError("a newaxis is not supported among blocks")
+        if sum(np.ndim(part) > 0 for part in parts) > 1:
+            raise ValueError("blocks take a list along one axis only; index them again for the next")
         at = next((at for at, part in enumerate(parts) if part is ...), len(parts))
         parts[at : at + 1] = [slice(None)] * (x.ndim - len(parts) + (at < len(parts)))
         if len(parts) > x.ndim:

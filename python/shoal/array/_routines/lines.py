@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from shoal.array._core import Array
 from shoal.array._functions import mapped
 from shoal.array._routines.selecting import with_axis
-from shoal.array._routines.working import following, in_lines, replaced
+from shoal.array._routines.working import following, in_chunks, in_lines, replaced
 from shoal.array._sources import as_shape, asanyarray
 from shoal.array._views import expand_dims
 from shoal.delayed import name_of
@@ -37,23 +37,22 @@ def apply_along_axis(
     shape: Any = None,
     **kwargs: Any,
 ) -> Array:
-    """As `numpy.apply_along_axis`. Without the `dtype` and `shape` of one result, the first line is computed now."""
+    """As `numpy.apply_along_axis`. Without one result's `dtype` and `shape`, it computes a line now."""
     (x, axis), function = with_axis(arr, axis), partial(_bound, func1d, args, kwargs)
     if 0 in replaced(x.shape, axis):
         raise ValueError("there is no line to apply the function to")
     if dtype is None or shape is None:
         first = np.asanyarray(function(x[replaced([0] * x.ndim, axis, slice(None))].compute()))
         dtype, shape = first.dtype if dtype is None else dtype, first.shape if shape is None else shape
-    x, shape = in_lines(x, [axis]), as_shape(shape)
+    x, shape, labels = in_lines(x, [axis]), as_shape(shape), x.chunks
     reaches = [
         *following(x.chunks[:axis], 0),
         (None, [(0, x.shape[axis])]),
         *following(x.chunks[axis + 1 :], axis + len(shape)),
     ]
-    chunks = replaced(x.chunks, axis, *((length,) for length in shape))
-    return mapped(
-        name_of(func1d), partial(_on_lines, function, axis), [(x, reaches)], chunks, np.empty(0, dtype)
-    )
+    chunks, labels = (replaced(own, axis, *zip(shape)) for own in (x.chunks, labels))
+    function = partial(_on_lines, function, axis)
+    return in_chunks(mapped(name_of(func1d), function, [(x, reaches)], chunks, np.empty(0, dtype)), labels)
 
 
 def apply_over_axes(func: Callable[..., Any], a: Any, axes: Any) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from shoal.array._chunks import by_axis
 from shoal.array._core import Array
 from shoal.array._elementwise import elemwise
 from shoal.array._routines.axes import cut, flip, moveaxis
@@ -33,7 +34,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "edge": {},
     "wrap": {},
     "empty": {},
-} | {name: {"stat_length": None} for name in _STATISTICS}
+    **{name: {"stat_length": None} for name in _STATISTICS},
+}
 
 
 def _pairs(values: Any, ndim: int) -> Any:
@@ -115,10 +117,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Ar
     """As `numpy.pad`, in every mode."""
     x = asanyarray(array).copy()
     if isinstance(pad_width, dict):
-        by_axis = {
-            np.lib.array_utils.normalize_axis_index(axis, x.ndim): own for axis, own in pad_width.items()
-        }
-        pad_width = [np.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(x.ndim)]
+        pad_width = [np.broadcast_to(0 if own is None else own, 2) for own in by_axis(pad_width, x.ndim)]
     if np.asarray(pad_width).dtype.kind not in "iu":
         raise TypeError("pad_width must hold integers")
     widths = _lengths(pad_width, x.ndim)

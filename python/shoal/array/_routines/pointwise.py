@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -12,50 +12,89 @@ from shoal.array import _elementwise
 from shoal.array._core import Array, placed
 from shoal.array._elementwise import elemwise
 from shoal.array._routines.creation import zeros_like
-from shoal.array._sources import asanyarray
+from shoal.array._sources import asanyarray, holds_lazy
+from shoal.base import compute
 
 __all__ = [
-    "allclose", "angle", "around", "choose", "clip", "digitize", "fix", "i0", "imag", "isclose", "iscomplex",
-    "isneginf", "isnull", "isposinf", "isreal", "nan_to_num", "notnull", "piecewise", "ravel_multi_index", "real",
-    "round", "select", "sinc", "unravel_index",
+    "allclose",
+    "angle",
+    "around",
+    "choose",
+    "clip",
+    "digitize",
+    "fix",
+    "i0",
+    "imag",
+    "isclose",
+    "iscomplex",
+    "iscomplexobj",
+    "isneginf",
+    "isnull",
+    "isposinf",
+    "isreal",
+    "isrealobj",
+    "nan_to_num",
+    "notnull",
+    "piecewise",
+    "ravel_multi_index",
+    "real",
+    "round",
+    "select",
+    "sinc",
+    "unravel_index",
 ]  # fmt: skip
 
 
-def _lazy_form(function: Callable[..., Any]) -> Callable[..., Array]:
+def _numpys_unless_lazy(function: Callable[..., Array]) -> Callable[..., Any]:
+    """Like a ufunc, it can then be called on blocks too."""
+
+    @wraps(function)
+    def either(*args: Any, **kwargs: Any) -> Any:
+        return (function if holds_lazy((args, kwargs)) else getattr(np, either.__name__))(*args, **kwargs)
+
+    return either
+
+
+def _lazy_form(function: Any) -> Callable[..., Array]:
     def lazy(x: Any, /, out: Any = None) -> Array:
         return elemwise(function, asanyarray(x), out=out)
 
     lazy.__name__ = lazy.__qualname__ = function.__name__
     lazy.__doc__ = f"As `numpy.{function.__name__}`."
-    return lazy
+    return _numpys_unless_lazy(lazy)
 
 
 i0, sinc, iscomplex, isreal = map(_lazy_form, (np.i0, np.sinc, np.iscomplex, np.isreal))
 isneginf, isposinf = map(_lazy_form, (np.isneginf, np.isposinf))
 
 
+@_numpys_unless_lazy
 def fix(x: Any, out: Any = None) -> Array:
     """As `numpy.fix`."""
     return elemwise(np.trunc, x, out=out)
 
 
+@_numpys_unless_lazy
 def real(val: Any) -> Array:
     """As `numpy.real`."""
     x = asanyarray(val)
     return elemwise(np.real, x) if x.dtype.kind == "c" else x.copy()
 
 
+@_numpys_unless_lazy
 def imag(val: Any) -> Array:
     """As `numpy.imag`."""
     x = asanyarray(val)
     return elemwise(np.imag, x) if x.dtype.kind == "c" else zeros_like(x)
 
 
+@_numpys_unless_lazy
 def angle(x: Any, deg: bool = False) -> Array:
     """As `numpy.angle`."""
     return elemwise(np.angle, x, deg=deg)
 
 
+@_numpys_unless_lazy
 def clip(
     a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: Any = None, max: Any = None
 ) -> Array:
@@ -92,10 +131,21 @@ def allclose(arr1: Any, arr2: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan
     return isclose(arr1, arr2, rtol, atol, equal_nan).all()
 
 
+@_numpys_unless_lazy
 def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Array:
     """As `numpy.nan_to_num`. Without `copy`, a lazy array takes the result's place."""
     result = elemwise(np.nan_to_num, x, True, nan, posinf, neginf)
     return result if copy else placed(result, x)
+
+
+def iscomplexobj(x: Any) -> bool:
+    """As `numpy.iscomplexobj`."""
+    return asanyarray(x).dtype.kind == "c"
+
+
+def isrealobj(x: Any) -> bool:
+    """As `numpy.isrealobj`."""
+    return not iscomplexobj(x)
 
 
 def _is_missing(block: Any) -> Any:
@@ -166,6 +216,7 @@ def _flat_index(dims: Any, mode: Any, order: Any, *coordinates: Any) -> Any:
 
 def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: str = "C") -> Array:
     """As `numpy.ravel_multi_index`."""
+    (dims,) = compute(dims)
     return elemwise(partial(_flat_index, dims, mode, order), *map(asanyarray, multi_index))
 
 
@@ -175,4 +226,4 @@ def _coordinates(shape: Any, order: Any, flat: Any) -> Any:
 
 def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[Array, ...]:
     """As `numpy.unravel_index`."""
-    return elemwise(partial(_coordinates, shape, order), asanyarray(indices))
+    return elemwise(partial(_coordinates, shape, order), asanyarray(indices)) if np.size(shape) else ()

@@ -12,7 +12,7 @@ import numpy as np
 from shoal._engine import Task
 from shoal.array._core import Array, placed
 from shoal.array._functions import mapped
-from shoal.array._routines.working import batched, fits_a_block, following, in_lines, refuse_masked
+from shoal.array._routines.working import batched, fits_a_block, following, in_chunks, in_lines, refuse_masked
 from shoal.array._sources import asanyarray, from_tasks
 from shoal.array._trees import axes_of
 from shoal.array._views import broadcast_to, expand_dims, stack
@@ -69,7 +69,7 @@ def _sample(stride: int, block: Any) -> tuple[Any, ...]:
 
 
 def _brackets(stride: int, method: str, qs: list[float], skips_nan: bool, *samples: Any) -> tuple[Any, Any]:
-    """A NaN if that is the answer; else each quantile's rank, with two values that its neighbours lie between."""
+    """A NaN if that is the answer; else each quantile's rank, with two values around its neighbours."""
     counts, *columns = zip(*samples, strict=True)
     marks, ends, nans = (np.sort(np.concatenate(own)) for own in columns)
     if len(nans) and not (skips_nan and sum(counts)):
@@ -154,7 +154,7 @@ def _order_statistic(
     examples = [np.ones((1, 1), own.dtype) for own in operands]
     dtype = _of_lines(function, 1, (), *examples).dtype
     x, *rest = (own.transpose([*others, *axes]) for own in operands)
-    kept = len(others)
+    kept, labels = len(others), (*zip(fractions.shape), *x.chunks[: len(others)])
     if not x.size or fits_a_block(x, math.prod(x.shape[kept:])):
         x = in_lines(x, range(kept, x.ndim))
         reaches = [
@@ -172,6 +172,7 @@ def _order_statistic(
         method = options.get("method", "linear")
         lines = [_of_long_line(name, x[at], fractions, method, dtype) for at in np.ndindex(x.shape[:kept])]
         result = stack(lines, -1).reshape(fractions.shape + x.shape[:kept])
+    result = in_chunks(result, labels)
     return expand_dims(result, [fractions.ndim + at for at in axes]) if keepdims else result
 
 

@@ -9,10 +9,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from shoal._engine import Task
-from shoal.array._chunks import between, bounds, normalize_chunks
+from shoal.array._chunks import between, bounds, by_axis, normalize_chunks
 from shoal.array._core import Array
 from shoal.array._functions import mapped, own_blocks
 from shoal.array._routines.working import batched, in_chunks
@@ -59,8 +58,7 @@ def coarsen(
 ) -> Array:
     """Reduce each neighbourhood, of the lengths that `axes` gives by axis, to one value."""
     x = asanyarray(x)
-    by_axis = {normalize_axis_index(axis, x.ndim): factor for axis, factor in axes.items()}
-    factors = [by_axis.get(axis, 1) for axis in range(x.ndim)]
+    factors = [1 if own is None else own for own in by_axis(dict(axes), x.ndim)]
     if min(factors, default=1) < 1:
         raise ValueError(f"the factors must be positive, not {factors}")
     kept = tuple(length - length % factor for length, factor in zip(x.shape, factors, strict=True))
@@ -95,7 +93,7 @@ def _merged_chunks(x: Array, shape: tuple[int, ...]) -> list[tuple[int, ...]]:
 
 
 def reshape_blockwise(x: Any, shape: Any, chunks: Any = None) -> Array:
-    """Reshape each block on its own, so that values are not in C order. To split axes, give the new chunks."""
+    """Reshape each block on its own, so values are not in C order. To split axes, give the new chunks."""
     x = asanyarray(x)
     shape = np.broadcast_to(False, x.shape).reshape(shape).shape
     chunks = normalize_chunks(_merged_chunks(x, shape) if chunks is None else chunks, shape)

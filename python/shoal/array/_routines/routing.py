@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from shoal._engine import Tensor
+from shoal.array._blocks import taken
 from shoal.array._chunks import regular, spans
 from shoal.array._core import Array
 from shoal.array._functions import mapped, own_blocks
@@ -17,7 +18,7 @@ from shoal.array._routines.working import following, in_chunks, replaced
 from shoal.array._sources import from_array
 
 CellOf = Callable[[Any], Any]
-"""For keys, the number of the cell that each belongs to. A cell is a block along the axes that are looked up."""
+"""For keys, the number of each one's cell, which is a block along the axes that are looked up."""
 
 
 def in_runs(x: Array, axis: int, runs: Sequence[Sequence[int]], lengths: tuple[int, ...]) -> Array:
@@ -27,7 +28,7 @@ def in_runs(x: Array, axis: int, runs: Sequence[Sequence[int]], lengths: tuple[i
         x._tensor.view(replaced(picks, axis, (start, 1, axis)), replaced(x.shape, axis, length))
         for start, length in runs
     ]
-    return Array(Tensor.concat(parts, axis), replaced(x.chunks, axis, lengths), x._meta)
+    return Array._of(Tensor.concat(parts, axis), replaced(x.chunks, axis, lengths), x._meta)
 
 
 def _exchanged(x: Array, axis: int, counts: Any) -> Array:
@@ -47,7 +48,7 @@ def _permuted(cell_of: CellOf, axis: int, undoes: bool, _: tuple[int, ...], bloc
     order = np.argsort(cells.astype(np.min_scalar_type(cells.max())), kind="stable")
     if undoes:
         order[order.copy()] = np.arange(len(order))
-    return block.take(order, axis)
+    return taken(block, order, axis)
 
 
 def _answered(
@@ -84,7 +85,7 @@ class Routes:
         return x if self.is_ordered else _exchanged(self._permute(x, axis, False), axis, self.counts)
 
     def looked_up(self, table: Array, axis: int, count: int, answer: Callable[..., Any], meta: Any) -> Array:
-        """One axis for `count` of the table's, with `answer(where a block starts on those, the block, its keys)`."""
+        """One axis for `count` of the table's, by `answer(a block's start on those, the block, its keys)`."""
         batches = [
             (cell, own)
             for cell, total in enumerate(self.totals)

@@ -27,7 +27,7 @@ def _last(axis: int, block: Any) -> Any:
 
 
 def _scanned(name: str, x: Array, axis: int, meta: Any, step: Callable[[Any, Any], tuple[Any, Any]]) -> Array:
-    """`step` has the tasks of the carry, if there is one, and of a block. It gives those of the result and the carry."""
+    """`step` turns the tasks of the carry, if any, and of a block into those of the result and the carry."""
     if not x.size:
         return x.astype(meta.dtype)
     blocks = batched(x, [axis])

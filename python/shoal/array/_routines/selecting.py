@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from shoal.array._chunks import chunk_tolerance
 from shoal.array._core import Array, placed
 from shoal.array._elementwise import elemwise
 from shoal.array._routines.assignment import as_values
@@ -18,13 +19,13 @@ from shoal.array._routines.axes import cut, moveaxis, ravel
 from shoal.array._routines.creation import arange, array, ones
 from shoal.array._routines.gathering import MOST_RUNS, by_counts
 from shoal.array._routines.indexing import coordinates, index_part, true_places, within
-from shoal.array._routines.working import in_chunks, is_masked, later, replaced, room_along, snapshot
+from shoal.array._routines.working import in_chunks, is_masked, replaced, room_along
 from shoal.array._sources import as_shape, asanyarray
 from shoal.array._views import broadcast_to, concatenate, expand_dims, stack
 
 __all__ = [
-    "argwhere", "compress", "delete", "extract", "flatnonzero", "insert", "nonzero", "repeat", "shuffle", "take",
-    "tile",
+    "argwhere", "compress", "delete", "extract", "flatnonzero", "insert", "nonzero", "repeat", "shuffle",
+    "take", "tile",
 ]  # fmt: skip
 
 _POSITIONS = np.empty(0, np.intp)
@@ -56,9 +57,9 @@ def shuffle(x: Any, indexer: Sequence[Sequence[int]], axis: int, chunks: str = "
     if not all(np.ndim(group) == 1 for group in indexer):
         raise ValueError("the indexer must be a list of lists of positions")
     x, axis = with_axis(x, axis)
-    lengths = [0]
+    lengths, most = [0], x.chunksize[axis] * chunk_tolerance()
     for group in indexer:
-        if lengths[-1] and len(group) and lengths[-1] + len(group) > x.chunksize[axis]:
+        if lengths[-1] and len(group) and lengths[-1] + len(group) > most:
             lengths.append(0)
         lengths[-1] += len(group)
     result = cut(x, axis, list(itertools.chain.from_iterable(indexer)))
@@ -89,27 +90,27 @@ def extract(condition: Any, arr: Any) -> Array:
 
 def flatnonzero(a: Any) -> Array:
     """As `numpy.flatnonzero`."""
-    x = snapshot(asanyarray(a))
-    return later(lambda: true_places(truth(x)), 1, _POSITIONS)
+    x = asanyarray(a).copy()
+    return Array._later(lambda: true_places(truth(x)), 1, _POSITIONS)
 
 
 def nonzero(a: Any) -> tuple[Array, ...]:
     """As `numpy.nonzero`."""
-    x = snapshot(asanyarray(a))
+    x = asanyarray(a).copy()
     if not x.ndim:
         raise ValueError("nonzero needs an array with axes; use atleast_1d")
     flat = flatnonzero(x)
 
     def along(axis: int) -> Array:
-        return later(lambda: coordinates(flat, x.shape)[axis], 1, _POSITIONS)
+        return Array._later(lambda: coordinates(flat, x.shape)[axis], 1, _POSITIONS)
 
     return tuple(map(along, range(x.ndim)))
 
 
 def argwhere(a: Any) -> Array:
     """As `numpy.argwhere`."""
-    x = snapshot(asanyarray(a))
-    return later(lambda: stack(nonzero(x), 1) if x.ndim else argwhere(x[None])[:, :0], 2, _POSITIONS)
+    x = asanyarray(a).copy()
+    return Array._later(lambda: stack(nonzero(x), 1) if x.ndim else argwhere(x[None])[:, :0], 2, _POSITIONS)
 
 
 def _spread_and_merged(x: Array, axis: int, new: int, count: int) -> Array:
@@ -130,7 +131,7 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Array:
         raise TypeError(f"repeats must be integers, not {counts.dtype}")
     if isinstance(counts, Array):
         line = broadcast_to(elemwise(_not_negative, counts), x.shape[axis])
-        return later(lambda: by_counts(x, axis, line), x.ndim, x._meta)
+        return Array._later(lambda: by_counts(x, axis, line), x.ndim, x._meta)
     counts = _not_negative(counts)
     return (
         _spread_and_merged(x, axis, axis + 1, counts.item())

@@ -21,10 +21,8 @@ from shoal.array._routines.working import (
     batched,
     fits_a_block,
     in_chunks,
-    later,
     refuse_masked,
     room_along,
-    snapshot,
     whole,
 )
 from shoal.array._sources import asanyarray, from_array, from_tasks, places
@@ -115,7 +113,7 @@ def unique(
     ar: Any, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
 ) -> Any:
     """As `numpy.unique`, of the flattened array."""
-    x, integers = snapshot(asanyarray(ar)), np.empty(0, np.intp)
+    x, integers = asanyarray(ar).copy(), np.empty(0, np.intp)
     refuse_masked("unique", x)
 
     @functools.cache
@@ -123,13 +121,13 @@ def unique(
         first = {"first": places(x.shape, x.chunks)} if return_index else {}
         return distinct_columns({"values": x} | first, return_counts)
 
-    results = [later(lambda: columns()["values"], 1, x._meta)]
+    results = [Array._later(lambda: columns()["values"], 1, x._meta)]
     if return_index:
-        results.append(later(lambda: columns()["first"], 1, integers))
+        results.append(Array._later(lambda: columns()["first"], 1, integers))
     if return_inverse:
-        results.append(later(lambda: searchsorted(columns()["values"], x), x.ndim, integers))
+        results.append(Array._later(lambda: searchsorted(columns()["values"], x), x.ndim, integers))
     if return_counts:
-        results.append(later(lambda: columns()["total"], 1, integers))
+        results.append(Array._later(lambda: columns()["total"], 1, integers))
     return results[0] if len(results) == 1 else tuple(results)
 
 
@@ -145,7 +143,7 @@ def _in_whole(answer: Callable[..., Any], _: tuple[int, ...], table: Any, keys: 
 def _in_small(name: str, table: Array, keys: Array, answer: Callable[..., Any], dtype: Any) -> Array:
     table, blocks = table.rechunk(-1), batched(keys)
     # Every block reads it, so it is computed once.
-    table = Array(table._tensor.evaluated(), table.chunks, table._meta)
+    table = Array._of(table._tensor.evaluated(), table.chunks, table._meta)
     operands = [(table, whole(table)), (blocks, own_blocks(blocks))]
     return in_chunks(
         mapped(name, partial(_in_whole, answer), operands, blocks.chunks, np.empty(0, dtype)), keys.chunks
@@ -168,7 +166,7 @@ def _in_sorted(
             routes.looked_up(blocks, 0, 1, answer, np.empty(0, dtype)).reshape(keys.shape), keys.chunks
         )
 
-    return later(routed, keys.ndim, np.empty(0, dtype))
+    return Array._later(routed, keys.ndim, np.empty(0, dtype))
 
 
 def _place(side: Any, corner: Any, block: Any, keys: Any) -> Any:
@@ -200,6 +198,6 @@ def isin(
     # NumPy sorts the table for every block, which must not cost more than the block does.
     if table.size <= room_along(batched(keys), 0, keys.ndim) and fits_a_block(table, table.size):
         return _in_small("isin", table, keys, answer, bool)
-    return later(
+    return Array._later(
         lambda: _in_sorted("isin", unique(table), keys, "right", answer, bool), keys.ndim, np.empty(0, bool)
     )

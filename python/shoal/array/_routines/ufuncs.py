@@ -1,132 +1,81 @@
-"""NumPy's ufuncs, in a form that is lazy whatever it is given."""
+"""NumPy's ufuncs, for lazy arrays."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from shoal.array._core import Array, _defers
+from shoal.array._core import Array
+from shoal.array._dispatch import defers
 from shoal.array._elementwise import elemwise
-from shoal.array._sources import asanyarray
+from shoal.array._sources import asanyarray, holds_lazy
+from shoal.base import Lazy
 
 __all__ = [
-    "abs",
-    "absolute",
-    "add",
-    "arccos",
-    "arccosh",
-    "arcsin",
-    "arcsinh",
-    "arctan",
-    "arctan2",
-    "arctanh",
-    "bitwise_and",
-    "bitwise_not",
-    "bitwise_or",
-    "bitwise_xor",
-    "cbrt",
-    "ceil",
-    "conj",
-    "conjugate",
-    "copysign",
-    "cos",
-    "cosh",
-    "deg2rad",
-    "degrees",
-    "divide",
-    "divmod",
-    "equal",
-    "exp",
-    "exp2",
-    "expm1",
-    "fabs",
-    "float_power",
-    "floor",
-    "floor_divide",
-    "fmax",
-    "fmin",
-    "fmod",
-    "frexp",
-    "frompyfunc",
-    "greater",
-    "greater_equal",
-    "hypot",
-    "invert",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "ldexp",
-    "left_shift",
-    "less",
-    "less_equal",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "logaddexp",
-    "logaddexp2",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "maximum",
-    "minimum",
-    "mod",
-    "modf",
-    "multiply",
-    "negative",
-    "nextafter",
-    "not_equal",
-    "positive",
-    "power",
-    "rad2deg",
-    "radians",
-    "reciprocal",
-    "remainder",
-    "right_shift",
-    "rint",
-    "sign",
-    "signbit",
-    "sin",
-    "sinh",
-    "spacing",
-    "sqrt",
-    "square",
-    "subtract",
-    "tan",
-    "tanh",
-    "true_divide",
+    "abs", "absolute", "add", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh",
+    "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "cbrt", "ceil", "conj", "conjugate",
+    "copysign", "cos", "cosh", "deg2rad", "degrees", "divide", "divmod", "equal", "exp", "exp2", "expm1",
+    "fabs", "float_power", "floor", "floor_divide", "fmax", "fmin", "fmod", "frexp", "frompyfunc", "greater",
+    "greater_equal", "hypot", "invert", "isfinite", "isinf", "isnan", "ldexp", "left_shift", "less",
+    "less_equal", "log", "log1p", "log2", "log10", "logaddexp", "logaddexp2", "logical_and", "logical_not",
+    "logical_or", "logical_xor", "maximum", "minimum", "mod", "modf", "multiply", "negative", "nextafter",
+    "not_equal", "positive", "power", "rad2deg", "radians", "reciprocal", "remainder", "right_shift", "rint",
+    "sign", "signbit", "sin", "sinh", "spacing", "sqrt", "square", "subtract", "tan", "tanh", "true_divide",
     "trunc",
 ]  # fmt: skip
 
 
 class Ufunc:
+    """A ufunc of NumPy's, whose result is lazy if an operand is."""
+
     def __init__(self, ufunc: np.ufunc) -> None:
         self._ufunc, self.__name__, self.__doc__ = ufunc, ufunc.__name__, f"As `numpy.{ufunc.__name__}`."
+        self._function: Callable[..., Any] = ufunc
         self.nin, self.nout, self.nargs, self.identity = ufunc.nin, ufunc.nout, ufunc.nargs, ufunc.identity
+        self.ntypes, self.types, self.signature = ufunc.ntypes, ufunc.types, ufunc.signature
 
     def __repr__(self) -> str:
-        return f"<lazy ufunc {self.__name__!r}>"
+        return repr(self._ufunc)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not self.nin <= len(args) <= self.nargs:
-            raise TypeError(f"{self.__name__} takes {self.nin} operands, not {len(args)}")
+            raise TypeError(f"{self.__name__} takes {self.nin} operands, not {len(args)} and {list(kwargs)}")
         # A dataframe or a labelled array answers in its own kind.
-        if any(map(_defers, args)):
+        if any(map(defers, args)) or not holds_lazy((args, kwargs)):
             return self._ufunc(*args, **kwargs)
         out = {"out": args[self.nin :]} if args[self.nin :] else {}
-        return elemwise(self._ufunc, *args[: self.nin], **out, **kwargs)
+        return elemwise(self._function, *args[: self.nin], **out, **kwargs)
 
-    def outer(self, A: Any, B: Any, **kwargs: Any) -> Array:
+    def outer(self, A: Any, B: Any, **kwargs: Any) -> Any:
         """The function of every pair."""
-        return self._ufunc.outer(asanyarray(A), asanyarray(B), **kwargs)
+        if not holds_lazy((A, B)):
+            return self._ufunc.outer(A, B, **kwargs)
+        if self.nin != 2 or "out" in kwargs:
+            raise ValueError("outer needs a function of two operands, and takes no out")
+        if any(isinstance(x, Lazy) and not isinstance(x, Array) for x in (A, B)):
+            raise NotImplementedError("outer takes only arrays")
+        right = asanyarray(B)
+        return self(asanyarray(A)[(..., *[None] * right.ndim)], right, **kwargs)
+
+
+class _OfObjects(Ufunc):
+    """NumPy cannot pickle the ufunc, so each call makes its own."""
+
+    def __init__(self, function: Callable[..., Any], nin: int, nout: int) -> None:
+        super().__init__(np.frompyfunc(function, nin, nout))
+        self._function = partial(_on_objects, function, nin, nout)
+
+
+def _on_objects(function: Callable[..., Any], nin: int, nout: int, *operands: Any, **options: Any) -> Any:
+    return np.frompyfunc(function, nin, nout)(*operands, **options)
 
 
 def frompyfunc(func: Callable[..., Any], nin: int, nout: int) -> Ufunc:
     """As `numpy.frompyfunc`. The function must have no effects, since it may see a value twice."""
-    return Ufunc(np.frompyfunc(func, nin, nout))
+    return _OfObjects(func, nin, nout)
 
 
 abs = Ufunc(np.abs)

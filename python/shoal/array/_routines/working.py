@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ def fits_a_block(x: Array, values: int) -> bool:
 
 def in_chunks(x: Array, chunks: Sequence[Sequence[int]]) -> Array:
     """As `rechunk`, where nothing would be read again."""
-    return Array(x._tensor, tuple(map(tuple, chunks)), x._meta)
+    return Array._of(x._tensor, tuple(map(tuple, chunks)), x._meta)
 
 
 def replaced(items: Sequence[Any], axis: int, *new: Any, count: int = 1) -> tuple[Any, ...]:
@@ -80,18 +79,6 @@ def whole(x: Array) -> list[Reach]:
 def following(chunks: Chunks, first: int) -> list[Reach]:
     """The reach of axes that follow the result's from this one on."""
     return [(axis, spans(lengths)) for axis, lengths in enumerate(chunks, first)]
-
-
-def later(make: Callable[[], Array], ndim: int, meta: Any = None) -> Array:
-    """As `Array._later`, and made once for all its snapshots."""
-    return Array._later(functools.cache(make), ndim, meta)
-
-
-def snapshot(x: Array) -> Array:
-    """As `copy`, but chunks that are not known stay so."""
-    twin = Array.__new__(Array)
-    twin._become(x)
-    return twin
 
 
 def is_masked(x: Array) -> bool:

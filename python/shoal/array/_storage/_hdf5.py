@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 import shutil
 from collections.abc import Mapping
@@ -34,7 +35,7 @@ def _dataset(file: Any, path: str, x: Array, chunks: Any, options: Mapping[str, 
 
 def _fill(target: Location, arrays: Mapping[str, Array], chunks: Any, options: Any, staged: str) -> None:
     try:
-        import h5py
+        h5py = importlib.import_module("h5py")
     except ImportError:
         raise ImportError("to_hdf5 needs the package h5py; install shoal[hdf]") from None
 

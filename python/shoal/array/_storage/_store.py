@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import operator
 import threading
@@ -10,7 +9,7 @@ import uuid
 import weakref
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,8 +17,9 @@ from shoal import base, config
 from shoal._engine import Task
 from shoal.array._chunks import between, bounds, spans
 from shoal.array._core import Array
+from shoal.array._locks import holding
 from shoal.array._sources import from_array, from_tasks
-from shoal.delayed import Delayed
+from shoal.delayed import Delayed, Details
 
 Region = list[Any]
 """For each axis of a target: one position, or a range or a list of them."""
@@ -45,7 +45,7 @@ def _is_shared(target: Any) -> bool:
 class _Destination:
     """A target and its lock. Where a copy would swallow the writes, it is pickled by reference."""
 
-    _by_key: weakref.WeakValueDictionary[str, _Destination] = weakref.WeakValueDictionary()
+    _by_key: ClassVar[weakref.WeakValueDictionary[str, _Destination]] = weakref.WeakValueDictionary()
 
     def __init__(self, target: Any, lock: Any) -> None:
         self.target, self.lock, self.key = target, lock, uuid.uuid4().hex
@@ -60,11 +60,11 @@ class _Destination:
         )
 
     def write(self, index: tuple[Any, ...], block: Any, late_target: Any, *_: None) -> None:
-        with contextlib.nullcontext() if self.lock is None else self.lock:
+        with holding(self.lock):
             (late_target if self.target is None else self.target)[index] = block
 
     def read(self, index: tuple[Any, ...], late_target: Any, _: None) -> Any:
-        with contextlib.nullcontext() if self.lock is None else self.lock:
+        with holding(self.lock):
             return np.array((late_target if self.target is None else self.target)[index], subok=True)
 
 
@@ -155,6 +155,10 @@ def _nothing(*_: object) -> None:
     pass
 
 
+def _each(*results: None) -> tuple[None, ...]:
+    return results
+
+
 def _call(destination: _Destination, method: str, index: tuple[Any, ...], *arguments: Any) -> Any:
     return getattr(destination, method)(index, *arguments)
 
@@ -186,7 +190,7 @@ class _Copy:
             self.writes.append(Task(write, "store", (block, self.late_target, *after), traverse=False))
             # A delayed target's pieces are not known, so its writes take turns.
             after = self.writes[-1:] if is_late else after
-        self.done = Task(_nothing, "stored", tuple(self.writes), traverse=False, internal=True)
+        self.done: Task = Task(_nothing, "stored", tuple(self.writes), traverse=False, internal=True)
 
     def _meets(self, other: _Copy) -> bool:
         pairs = zip(self.footprint, other.footprint, strict=False)
@@ -233,8 +237,8 @@ def store(
     """Write arrays into targets that take assignments to slices, such as Zarr, HDF5 or NumPy arrays.
 
     Blocks are cut where the target's chunks or shards are, so no two writes touch one at the same time. Only
-    Zarr arrays in files or object stores, and delayed targets, are written by a Client's workers. For any other
-    the work runs on this process's threads, since a worker would write to a copy.
+    Zarr arrays in files or object stores, and delayed targets, are written by a Client's workers. For any
+    other the work runs on this process's threads, since a worker would write to a copy.
 
     Parameters
     ----------
@@ -259,6 +263,8 @@ def store(
         )
     if load_stored is False and return_stored and not compute:
         raise NotImplementedError("blocks cannot stand for their target; leave load_stored out")
+    # xarray always passes this, and flushes the file itself.
+    kwargs.pop("flush", None)
     if kwargs and not compute:
         raise TypeError(f"with compute=False, pass {', '.join(kwargs)} to compute()")
     own_lock = threading.Lock()
@@ -269,7 +275,9 @@ def store(
         is_safe = isinstance(target, Task) or _library(target) == "zarr"
         held = (None if is_safe else own_lock) if lock is True else None if lock is False else lock
         copies.append(_Copy(source, target, index, held, copies))
-    done = Delayed(_nothing, "store", tuple(copy.done for copy in copies), internal=True)
+    # Programs compute it whole, or unpack it into a value for each source.
+    finish, details = (_nothing, None) if is_single else (_each, Details(length=len(copies)))
+    done = Delayed(finish, "store", tuple(copy.done for copy in copies), None, details, internal=True)
     if compute:
         is_local = any(copy.destination.is_local for copy in copies)
         if (

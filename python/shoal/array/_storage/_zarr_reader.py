@@ -91,7 +91,7 @@ def from_zarr(
 ) -> Array:
     """A lazy array of one in Zarr, version 2 or 3.
 
-    `name` and `inline_array` are about Dask's graphs, and have nothing to change here.
+    `inline_array` is about Dask's graphs, and has nothing to change here.
 
     Parameters
     ----------
@@ -100,7 +100,7 @@ def from_zarr(
     component
         The array's path inside a group.
     chunks
-        By default, the stored chunks, or the shards if there are any.
+        By default, the stored chunks.
     zarr_format
         The version that the array must have.
     """
@@ -120,5 +120,7 @@ def from_zarr(
         version = url.metadata.zarr_format
     if zarr_format not in (None, version):
         raise ValueError(f"the array is in version {version} of Zarr, not in version {zarr_format}")
-    wanted = _sizes(stored) if chunks is None else chunks
-    return x.rechunk(normalize_chunks(wanted, x.shape, dtype=x.dtype, previous_chunks=stored))
+    wanted = x.chunks if chunks is None else chunks
+    return x.rechunk(normalize_chunks(wanted, x.shape, dtype=x.dtype, previous_chunks=stored))._named(
+        "from-zarr", name
+    )

@@ -16,11 +16,13 @@ def from_array(arr: Any, chunksize: int = 50_000, columns: Any = None, meta: Any
     """A lazy frame that holds a snapshot of a NumPy array, with `chunksize` rows in each partition.
 
     `columns` labels the columns, or picks the fields of a structured array. A plain array of one dimension
-    gives a series with that name, unless it is a list.
+    gives a series with that name, unless it is a list. A lazy array keeps its own blocks of rows.
     """
-    refuse(meta=(meta is not None, False))
+    refuse(meta=(None if isinstance(meta, (pd.DataFrame, pd.Series)) else meta, None))
     if isinstance(arr, Lazy):
-        raise TypeError(f"expected an array in memory, not a {type(arr).__name__}; compute it first")
+        if not hasattr(arr, "to_dask_dataframe") or not hasattr(arr, "chunks"):
+            raise TypeError(f"expected an array, not a {type(arr).__name__}; compute it first")
+        return arr.to_dask_dataframe(columns)
     return from_pandas(labelled(np.asanyarray(arr), columns), chunksize=chunksize)
 
 

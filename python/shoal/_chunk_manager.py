@@ -48,8 +48,8 @@ class ChunkManager(ChunkManagerEntrypoint[Any]):
         return data.chunks
 
     def from_array(self, data: Any, chunks: Any, **kwargs: Any) -> Any:
-        # `.chunk()` asks the default manager even about an array that is Dask's, which then stays Dask's.
-        if hasattr(data, "__dask_graph__") and hasattr(data, "rechunk"):
+        # `.chunk()` asks the default manager even about another's array, which then stays that one's.
+        if hasattr(data, "rechunk"):
             # An axis that the user left out comes as its whole length.
             sizes = chunks if isinstance(chunks, tuple) else (chunks,) * data.ndim
             return data.rechunk({axis: own for axis, own in enumerate(sizes) if own != data.shape[axis]})

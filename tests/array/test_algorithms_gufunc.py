@@ -31,7 +31,7 @@ def test_numpy_gufuncs_dispatch(rng, ufunc, shapes, options):
 
 
 @pytest.mark.parametrize("dtypes", [None, (float, int)])
-def test_several_results_come_of_one_call(rng, dtypes):
+def test_several_results_come_of_one_call(rng, dtypes, shared_memory_scheduler):
     values, calls = rng.random((6, 5)), []
 
     def summary(block):

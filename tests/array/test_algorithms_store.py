@@ -65,7 +65,7 @@ def test_regions_and_stored_arrays(region, any_scheduler):
         assert_array_equal(target, wanted)
 
 
-def test_delayed_writes_targets_and_scalars():
+def test_delayed_writes_targets_and_scalars(shared_memory_scheduler):
     target, scalar, x = Chunked(VALUES.shape), np.zeros(()), da.from_array(VALUES, 3)
     writes = da.store(
         [x, x.sum()], [shoal.delayed(lambda: target)(), scalar], lock=threading.Lock(), compute=False
@@ -89,6 +89,11 @@ def test_with_a_client_every_kind_of_target_is_written(tmp_path):
         ):
             x.store(target)
             assert_array_equal(target[:], VALUES)
+        stored = da.from_array(file["x"], 4)
+        for value in (1, 2):
+            file["x"][0] = value
+            assert_array_equal(stored.compute(), file["x"][:])
+        assert_array_equal(stored.compute(scheduler="serializing"), file["x"][:])
         with pytest.raises(RuntimeError, match="scheduler='threads'"):
             x.store(np.zeros((10, 6)), compute=False).compute()
 

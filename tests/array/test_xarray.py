@@ -139,3 +139,13 @@ assert type(x.data).__module__.startswith({library!r}) and x.compute()[2] == 5
 assert ("shoal.array" in sys.modules) == {library == "shoal"}
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("imports", ["import dask.array, xarray as xr", "import xarray as xr, dask.array"])
+def test_where_shoal_stands_in_for_dask(imports):
+    program = f"""import shoal; shoal.install(); {imports}
+x = xr.DataArray([[1, 2], [3, 4]], dims=["a", "b"]).chunk(1).chunk(a=-1)
+assert isinstance(x.data, shoal.array.Array) and x.chunks == ((2,), (1, 1))
+assert x.isel(a=[1, 0], b=[1, 0]).compute().values.tolist() == [[4, 3], [2, 1]]
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

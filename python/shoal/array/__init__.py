@@ -28,6 +28,6 @@ from shoal.array.chunk_types import register_chunk_type
 from shoal.array.core import PerformanceWarning
 from shoal.array.utils import assert_eq
 
-_xarray.become_default()
+_xarray.adapt()
 
 __all__ = [name for name in dir() if not name.startswith("_")]

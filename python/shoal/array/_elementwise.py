@@ -163,11 +163,9 @@ def elemwise(
         )
     result = _native_ufunc(function, operands, meta)
     result = delegated(function, operands, meta) if result is None else result
-    # Without `out`, the other places may hold anything.
-    if where is not True and out is not None:
-        result = choose(where, result, out[0] if isinstance(out, tuple) else out)
-    elif where is not True:
-        result = choose(where, result, result)
+    if where is not True:
+        others = np.zeros((), result.dtype) if out is None else out[0] if isinstance(out, tuple) else out
+        result = choose(where, result, others)
     return placed(result._named(name or getattr(op, "__name__", "elemwise")), out)
 
 

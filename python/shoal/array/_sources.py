@@ -17,6 +17,7 @@ from shoal._task_graphs import Tasks
 from shoal.array._blocks import conformed, is_scipy, meta_of, native_name
 from shoal.array._chunks import Chunks, normalize_chunks
 from shoal.array._core import Array
+from shoal.array._hdf5_source import shareable
 from shoal.array._locks import ProcessLock, holding
 from shoal.base import compute
 from shoal.delayed import Delayed
@@ -79,7 +80,8 @@ def from_array(
         x, getitem = x.copy(), _whole_or_part
     elif is_in_memory or is_scipy(x):
         x = x.tocsr() if is_scipy(x) and x.format not in ("csr", "csc") else x.copy()
-    reader = _Reader(x, getitem or operator.getitem, ProcessLock() if lock is True else lock, meta)
+    source = x if getitem else shareable(x)
+    reader = _Reader(source, getitem or operator.getitem, ProcessLock() if lock is True else lock, meta)
     return Array._of(Tensor.of_source(reader, native_name(meta), chunks), chunks, meta)._named("array", name)
 
 

@@ -1,4 +1,4 @@
-"""Makes Shoal xarray's default for new chunked arrays, in programs that import `shoal.array`."""
+"""What xarray must be told in programs that import `shoal.array`, whichever of the two they import first."""
 
 from __future__ import annotations
 
@@ -7,33 +7,50 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-_OPTIONS = "xarray.core.options"
+from shoal.array._core import Array
 
 
-def _choose(options: ModuleType) -> None:
+def _become_default(options: ModuleType) -> None:
     if options.OPTIONS.get("chunk_manager") == "dask":
         options.OPTIONS["chunk_manager"] = "shoal"
 
 
+def _keep_axes_apart(indexing: ModuleType) -> None:
+    """Where Shoal stands in for Dask, xarray counts on an error for an index with several lists.
+
+    Shoal gives NumPy's answer, which pairs them up, so it must be indexed as NumPy is.
+    """
+    dasks, numpys = indexing.DaskIndexingAdapter, indexing.NdArrayLikeIndexingAdapter
+    usual = dasks._oindex_get
+
+    def outer(self: Any, indexer: Any) -> Any:
+        return numpys(self.array).oindex[indexer] if isinstance(self.array, Array) else usual(self, indexer)
+
+    dasks._oindex_get = outer
+
+
+_CHANGES = {"xarray.core.options": _become_default, "xarray.core.indexing": _keep_axes_apart}
+
+
 class _WhenImported:
-    """Chooses as soon as xarray has its options, and so before the program can choose otherwise."""
+    """Changes a module as soon as it has run, and so before the program can choose otherwise."""
 
     def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
-        spec: Any = PathFinder.find_spec(name, path) if name == _OPTIONS else None
+        spec: Any = PathFinder.find_spec(name, path) if name in _CHANGES else None
         if spec is not None:
             execute = spec.loader.exec_module
 
-            def execute_and_choose(module: ModuleType) -> None:
+            def execute_and_change(module: ModuleType) -> None:
                 del spec.loader.exec_module
                 execute(module)
-                _choose(module)
+                _CHANGES[name](module)
 
-            spec.loader.exec_module = execute_and_choose
+            spec.loader.exec_module = execute_and_change
         return spec
 
 
-def become_default() -> None:
-    if _OPTIONS in sys.modules:
-        _choose(sys.modules[_OPTIONS])
-    else:
+def adapt() -> None:
+    for name in _CHANGES.keys() & sys.modules.keys():
+        _CHANGES[name](sys.modules[name])
+    if _CHANGES.keys() - sys.modules.keys():
         sys.meta_path.insert(0, _WhenImported())

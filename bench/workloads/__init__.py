@@ -9,6 +9,7 @@ from bench.workloads import (
     cluster,
     csv,
     csv_write,
+    dashboard,
     dates,
     delayed,
     map_partitions,
@@ -43,6 +44,7 @@ AREAS = (
     cluster,
     bags,
     arrays,
+    dashboard,
     startup,
 )
 

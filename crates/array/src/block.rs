@@ -121,6 +121,14 @@ pub(crate) fn interpreter() -> Result<&'static dyn Interpreter> {
     INTERPRETER.get().copied().ok_or_else(|| Error::Unsupported("this step of an array needs Python".into()))
 }
 
+/// The host's array of a block. Without a host, the block stays as it is.
+pub(crate) fn export(block: Block, dtype: Dtype, shape: &[usize]) -> Result<Value> {
+    match INTERPRETER.get() {
+        Some(interpreter) => interpreter.export(block, dtype, shape),
+        None => Ok(block.into()),
+    }
+}
+
 /// A copy of a host's array, which must have this many values.
 pub(crate) fn import(array: Value, dtype: Dtype, length: usize) -> Result<Block> {
     let block = interpreter()?.import(array, dtype)?;

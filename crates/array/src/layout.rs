@@ -5,6 +5,9 @@ use std::ops::Range;
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
+/// Transposed values are read this many rows at a time, so that each cache line and page is fetched once.
+pub const PANEL_ROWS: usize = 64;
+
 /// The position along one axis of an array, for each place of a view of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Pick {
@@ -18,7 +21,7 @@ pub struct Pick {
 
 impl Pick {
     /// The picks and the shape of a box.
-    pub(crate) fn of_box(ranges: &[Range<usize>]) -> (Vec<Self>, Vec<usize>) {
+    pub fn of_box(ranges: &[Range<usize>]) -> (Vec<Self>, Vec<usize>) {
         let pick = |(axis, range): (usize, &Range<usize>)| Self {
             start: range.start as i64,
             step: 1,
@@ -159,8 +162,30 @@ impl Layout {
         }
     }
 
+    /// The length of its rows, if neighbouring values are in neighbouring rows and far from the rest of their own.
+    pub fn transposed_rows(&self) -> Option<usize> {
+        let [.., (_, 1), (length, stride)] = self.axes[..] else { return None };
+        (stride.unsigned_abs() as usize >= PANEL_ROWS && length >= PANEL_ROWS).then_some(length)
+    }
+
     fn gather_as<T: Pod>(&self, places: &Range<usize>, values: &[u8], out: &mut [u8]) {
         let (values, out): (&[T], &mut [T]) = (bytemuck::cast_slice(values), bytemuck::cast_slice_mut(out));
+        if self.transposed_rows().is_some_and(|length| places.len() >= 2 * length) {
+            let mut rows = Vec::new();
+            self.each_run(places, |run, offset, step| rows.push((run, offset, step)));
+            let neighbours = rows.chunk_by(|row, next| row.0.len() == next.0.len() && row.1 + 1 == next.1);
+            for panel in neighbours.flat_map(|rows| rows.chunks(PANEL_ROWS)) {
+                let (first, offset, step) = &panel[0];
+                transpose(
+                    values,
+                    *offset,
+                    *step,
+                    panel.len(),
+                    &mut out[first.start..][..panel.len() * first.len()],
+                );
+            }
+            return;
+        }
         self.each_run(places, |run, offset, step| match step {
             0 => out[run].fill(values[offset as usize]),
             1 if run.len() > 8 => out[run.clone()].copy_from_slice(&values[offset as usize..][..run.len()]),
@@ -182,5 +207,22 @@ impl Layout {
                 out[(offset + at * step) as usize * width..][..width].copy_from_slice(value);
             }
         });
+    }
+}
+
+/// Fills rows from their columns, each of which is consecutive and `step` from the one before.
+fn transpose<T: Pod>(values: &[T], offset: i64, step: i64, rows: usize, out: &mut [T]) {
+    const TOGETHER: usize = 16;
+    let length = out.len() / rows;
+    let column = |at: usize| &values[(offset + at as i64 * step) as usize..][..rows];
+    let whole = length - length % TOGETHER;
+    for first in (0..whole).step_by(TOGETHER) {
+        let columns: [&[T]; TOGETHER] = std::array::from_fn(|at| column(first + at));
+        for row in 0..rows {
+            out[row * length + first..][..TOGETHER].copy_from_slice(&columns.map(|column| column[row]));
+        }
+    }
+    for at in whole..length {
+        column(at).iter().enumerate().for_each(|(row, &value)| out[row * length + at] = value);
     }
 }

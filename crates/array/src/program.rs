@@ -5,12 +5,13 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use shoal_core::{Error, Foreign, Numeric, Result, Value, host};
 
-use crate::block::{import, interpreter};
+use crate::block::{export, import, interpreter};
 use crate::kernels::elementwise::{self, Loop};
-use crate::layout::{Layout, c_strides};
+use crate::layout::{Layout, PANEL_ROWS, c_strides};
 use crate::{Block, Dtype, Pick};
 
 pub const TILE: usize = 512;
+const MOST_PANEL_VALUES: usize = 1 << 19;
 
 /// Steps over one shape. The last is the result.
 #[derive(Serialize, Deserialize)]
@@ -82,7 +83,7 @@ impl Program {
 
     pub fn for_host(&self, inputs: &[Value]) -> Result<Value> {
         match self.result() {
-            (_, Some(dtype)) => interpreter()?.export(self.block(inputs)?, *dtype, &self.shape),
+            (_, Some(dtype)) => export(self.block(inputs)?, *dtype, &self.shape),
             (Step::Block(origin, _, picks), _) => {
                 interpreter()?.pick(origin.value(inputs)?, picks, &self.shape)
             }
@@ -167,6 +168,7 @@ impl Program {
         let mut tiles = vec![Tile([0; TILE]); steps.len()];
         // For each step, its values where they lie in a block as they are needed.
         let mut direct: Vec<Option<&[u8]>> = vec![None; steps.len()];
+        let mut panels = vec![Vec::<u64>::new(); steps.len()];
         for start in (0..self.len()).step_by(TILE) {
             let places = start..self.len().min(start + TILE);
             for (at, (step, width)) in steps.iter().enumerate() {
@@ -175,6 +177,16 @@ impl Program {
                 match step {
                     Ready::Places(layout) => layout.offsets(&places, bytemuck::cast_slice_mut(out)),
                     Ready::Values(_, layout) if start > 0 && layout.is_constant() => {}
+                    Ready::Values(block, layout) if let Some(row) = layout.transposed_rows() => {
+                        let span = (PANEL_ROWS * row).min(MOST_PANEL_VALUES).next_multiple_of(TILE);
+                        panels[at].resize(span.min(self.len()), 0);
+                        let panel: &mut [u8] = bytemuck::cast_slice_mut(&mut panels[at]);
+                        if start.is_multiple_of(span) {
+                            let ahead = start..self.len().min(start + span);
+                            layout.gather(&ahead, block.bytes(), *width, &mut panel[..ahead.len() * width]);
+                        }
+                        out.copy_from_slice(&panel[start % span * width..][..places.len() * width]);
+                    }
                     Ready::Values(block, layout) => {
                         direct[at] = layout
                             .consecutive(&places)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use shoal_core::parallel::map_in_parallel;
 use shoal_core::{Context, Error, Foreign, Kernel, Outcome, Result, Value, host};
 
-use crate::block::{import, interpreter};
+use crate::block::{self, import};
 use crate::kernels::fold::{self, Fold};
 use crate::layout::{Layout, c_strides};
 use crate::program::{Program, Step};
@@ -62,7 +62,7 @@ pub struct Export(pub Option<Dtype>, pub Vec<usize>);
 
 fn export(value: Value, dtype: Option<Dtype>, shape: &[usize]) -> Result<Value> {
     let Some(dtype) = dtype else { return Ok(value) };
-    interpreter()?.export(Block::of_value(value)?, dtype, shape)
+    block::export(Block::of_value(value)?, dtype, shape)
 }
 
 #[typetag::serde(name = "ArrayExport")]
@@ -202,7 +202,7 @@ impl Kernel for Gather {
             })
             .map(drop)
         })?;
-        interpreter()?.export(block, dtype, &self.shape).map(Outcome::One)
+        block::export(block, dtype, &self.shape).map(Outcome::One)
     }
 }
 

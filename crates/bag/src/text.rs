@@ -141,6 +141,20 @@ impl Text {
         })
     }
 
+    /// Calls `visit` with each line of a span.
+    pub fn lines(&self, span: &Span, visit: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
+        let mut each = |chunk: &str, _| {
+            let mut outcome = Ok(());
+            self.each_line(chunk, &Bump::new(), |line, _| {
+                if outcome.is_ok() {
+                    outcome = visit(line);
+                }
+            });
+            outcome.map(ControlFlow::Continue)
+        };
+        self.read(&self.input(span)?, &mut each).map(drop)
+    }
+
     /// Calls `visit` with each line of a chunk, and its offset there.
     #[inline]
     pub(crate) fn each_line<'a>(

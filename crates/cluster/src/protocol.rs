@@ -9,6 +9,7 @@ use crate::Blob;
 pub const GREETING: &str = concat!("shoal ", env!("CARGO_PKG_VERSION"));
 
 #[derive(Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "most messages are of the largest kind")]
 pub enum ToHub {
     /// The first message.
     Hello(String),

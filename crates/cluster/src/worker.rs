@@ -285,7 +285,7 @@ impl Worker {
         let (mut next, mut reported_at) = (Some(first), Instant::now());
         while let Some(job) = next.take().map(Arc::new) {
             let (start, level) = (Instant::now(), self.state.lock().growth.level());
-            let running = Running::start(job.name.clone(), start, || true);
+            let running = job.run.map(|_| Running::start(job.name.clone(), start, || true));
             let (outcome, contains, mut object) = self.runner.run(&job);
             drop(running);
             let span = Span { worker: self.number, ..Span::since(start) };

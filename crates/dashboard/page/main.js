@@ -13,16 +13,17 @@ function offerComputations({ computations }) {
   // The list must not change while it is open.
   if (document.activeElement === chooser) return;
   const chosen = chooser.value;
-  chooser.replaceChildren(new Option(REPORT ? "The longest computation" : "The latest computation", ""), ...options);
+  chooser.replaceChildren(new Option(REPORT ? "The costliest computation" : "The latest computation", ""), ...options);
   chooser.value = options.some((option) => option.value === chosen) ? chosen : "";
 }
 
 function render() {
   const { computations } = state;
   const active = computations.filter((computation) => computation.active);
-  const longest = () => computations.toSorted((a, b) => b.end - b.start - (a.end - a.start))[0];
+  const cost = ({ steps }) => sum(steps, (step) => step.seconds);
+  const costliest = () => computations.toSorted((a, b) => cost(b) - cost(a))[0];
   const chosen = computations.find(({ start }) => String(start) === chooser.value);
-  const planned = chosen ?? (REPORT ? longest() : computations[0]);
+  const planned = chosen ?? (REPORT ? costliest() : computations[0]);
   const pending = sum(active.flatMap((computation) => computation.steps), (step) => step.pending);
   const activity = active.length ? `${counted(active.length, "computation")} running, ${counted(pending, "task")} to go` : "Idle";
   const period = `${duration(state.now - state.since)} from ${new Date(1000 * state.since).toLocaleString()}`;

@@ -28,9 +28,10 @@ function size(bytes) {
 
 const colours = new Map();
 
-// Red is kept for failures. Each new name takes a hue far from those before it.
+// Red is kept for failures. Each new name takes a hue far from the last few, and one of three shades.
 function colour(name) {
-  if (!colours.has(name)) colours.set(name, `oklch(0.7 0.13 ${60 + ((160 + 173 * colours.size) % 280)})`);
+  const [hue, lightness] = [60 + ((160 + 173 * colours.size) % 280), [0.62, 0.8, 0.71][colours.size % 3]];
+  if (!colours.has(name)) colours.set(name, `oklch(${lightness} 0.14 ${hue})`);
   return colours.get(name);
 }
 

@@ -67,7 +67,7 @@ fn repeated_scans(computations: &[&Computation]) -> Vec<Advice> {
             if !readers.last().is_some_and(|last| std::ptr::eq(*last, computation)) {
                 readers.push(computation);
             }
-            times.push(step.time);
+            times.push(step.time.saturating_sub(step.readings.delegated.iter().map(|own| own.1).sum()));
         }
     }
     let mut all = Vec::new();

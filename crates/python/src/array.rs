@@ -191,7 +191,10 @@ impl Tensor {
 impl array::Interpreter for Interpreter {
     fn export(&self, block: Block, dtype: Dtype, shape: &[usize]) -> core::Result<Value> {
         let words = block.into_words();
-        attached(|py| Ok(to_value(helper(py, "of_words", (words.into_pyarray(py), dtype.name(), shape))?)))
+        attached(|py| {
+            crate::numpy_memory::pool_on_this_thread(py)?;
+            Ok(to_value(helper(py, "of_words", (words.into_pyarray(py), dtype.name(), shape))?))
+        })
     }
 
     fn import(&self, array: Value, dtype: Dtype) -> core::Result<Block> {

@@ -14,6 +14,7 @@ mod files;
 mod frame;
 mod fsspec;
 mod host;
+mod numpy_memory;
 mod parquet;
 mod remote;
 mod shutdown;

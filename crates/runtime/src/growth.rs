@@ -9,8 +9,9 @@ const WORTHWHILE: f64 = 1.2;
 const PATIENCE: Duration = Duration::from_millis(300);
 /// One look at the load can mislead, so there must have been room for this long.
 const CALM: Duration = Duration::from_millis(90);
-/// How long a width that did not help stays ruled out, since the tasks may change.
-const RETRY_AFTER: Duration = Duration::from_secs(10);
+/// How long a width that did not help stays ruled out at most, since the tasks may change. The first
+/// rests are shorter, since a few tasks of uneven length can mislead.
+const LONGEST_REST: Duration = Duration::from_secs(10);
 
 /// Which width a task started under.
 #[derive(Clone, Copy, Default)]
@@ -43,6 +44,7 @@ pub struct Growth {
     unchanged_for: Duration,
     room_for: Duration,
     resting_for: Duration,
+    next_rest: Duration,
 }
 
 impl Growth {
@@ -54,6 +56,7 @@ impl Growth {
             unchanged_for: Duration::ZERO,
             room_for: Duration::ZERO,
             resting_for: Duration::ZERO,
+            next_rest: PATIENCE / 2,
         }
     }
 
@@ -80,7 +83,7 @@ impl Growth {
         self.room_for = if has_room { self.room_for + reading.elapsed } else { Duration::ZERO };
         let is_patient = self.unchanged_for < PATIENCE;
         if let Some(useless) = (1..=top).find(|&level| self.is_no_faster(level)) {
-            self.resting_for = RETRY_AFTER;
+            (self.resting_for, self.next_rest) = (self.next_rest, LONGEST_REST.min(8 * self.next_rest));
             self.move_to(useless - 1);
         } else if is_crowded && top > 0 && !is_patient {
             self.move_to(top - 1);
@@ -149,6 +152,14 @@ mod tests {
     #[test]
     fn growth_stops_at_the_width_of_a_shared_resource() {
         assert_eq!(settled_width(&mut Growth::new(2), &IDLE, |width| 10 * width.max(8)), 8);
+    }
+
+    #[test]
+    fn a_lucky_start_does_not_stop_growth_for_long() {
+        let mut growth = Growth::new(2);
+        (0..2).for_each(|_| growth.task_ended(growth.level(), Duration::from_millis(5)));
+        assert_eq!(growth.adjust(&IDLE), 4);
+        assert_eq!(settled_width(&mut growth, &IDLE, |_| 100), MOST_THREADS);
     }
 
     #[test]

@@ -2,11 +2,11 @@
 //!
 //! `cargo run --release --example tutorial -- data/tutorial-5000000.csv groupby`
 
+use std::path::Path;
 use std::time::Instant;
 
-use shoal::core::{Error, PlanOptions, Result};
+use shoal::core::{Error, Result};
 use shoal::frame::{Expr, Frame, Grouping, Order, Statistic};
-use shoal::runtime::Threads;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -41,14 +41,41 @@ fn query(frame: &Frame, name: &str) -> Result<Frame> {
     }
 }
 
+fn rows_of(path: &Path, name: &str) -> Result<usize> {
+    let plan = query(&shoal::read_csv(&[path.into()])?, name)?.plan()?;
+    Ok(shoal::compute_alone(plan)?.into_table()?.rows())
+}
+
 fn main() -> Result<()> {
     let [_, path, name] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err(Error::InvalidArgument("usage: tutorial CSV_PATH QUERY".into()));
     };
     let start = Instant::now();
-    let plan = query(&shoal::read_csv(&[path.into()])?, name)?.plan()?;
-    let table =
-        shoal::compute(&[plan], PlanOptions::default(), &Threads::default())?.remove(0).into_table()?;
-    println!("{} {}", start.elapsed().as_secs_f64(), table.rows());
+    let rows = rows_of(path.as_ref(), name)?;
+    println!("{} {rows}", start.elapsed().as_secs_f64());
     Ok(())
+}
+
+#[test]
+fn every_query_runs() {
+    let line = |cell: &dyn Fn(&str, usize) -> String| {
+        Vec::from_iter(
+            ["Numeric", "Categorical"].iter().flat_map(|kind| (0..10).map(|column| cell(kind, column))),
+        )
+        .join(",")
+            + "\n"
+    };
+    let row = |row: usize| {
+        line(&|kind, _| {
+            if kind == "Numeric" { format!("{row}.5") } else { ["A", "B", "C", "D"][row % 4].into() }
+        })
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &file,
+        line(&|kind, column| format!("{kind}_{column}")) + &String::from_iter((0..100).map(row)),
+    )
+    .unwrap();
+    let queries = ["arithmetic", "filter", "describe", "value_counts", "groupby"];
+    assert_eq!(queries.map(|name| rows_of(file.path(), name).unwrap()), [100, 25, 8, 4, 4]);
 }

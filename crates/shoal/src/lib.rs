@@ -1,6 +1,18 @@
-//! Shoal's Rust API: build lazy frames and tasks, and compute them together.
+//! Shoal's Rust API. It needs no Python.
 //!
-//! `examples/tutorial.rs` shows the dataframe half, and `tests/compute.rs` the mixing of the two.
+//! | For | Start with | Example |
+//! |---|---|---|
+//! | closures | [`delayed()`] and [`Task`] | `examples/closures.rs` |
+//! | records and text | [`Bag`] | `examples/word_count.rs` |
+//! | arrays | [`Floats`] | `examples/anomaly.rs` |
+//! | tables | [`read_csv`], [`read_parquet`] and [`Frame`] | `examples/tutorial.rs` |
+//!
+//! [`compute`] runs several plans in one graph, on an executor of your choice. A step that has no native kernel,
+//! for which Python would call pandas or NumPy, is [`Error::Unsupported`].
+
+mod arrays;
+mod bags;
+mod tasks;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,6 +30,10 @@ use shoal_frame::{CsvOptions, Frame, ParquetDataset, Split};
 pub use shoal_runtime as runtime;
 pub use shoal_storage as storage;
 pub use shoal_zarr as zarr;
+
+pub use self::arrays::Floats;
+pub use self::bags::Bag;
+pub use self::tasks::{Task, delayed};
 
 /// Each retry follows a survey that removes one kind of guess from one source, so a plan that fails
 /// more often than this, for each of them, is at fault.
@@ -42,6 +58,11 @@ pub fn compute(plans: &[Plan], options: PlanOptions, executor: &dyn Executor) ->
             result => return result,
         }
     }
+}
+
+/// Computes one plan on this process's threads.
+pub fn compute_alone(plan: Plan) -> Result<Value> {
+    Ok(compute(&[plan], PlanOptions::default(), &runtime::Threads::default())?.remove(0))
 }
 
 /// The CSV files that paths and glob patterns name, with pandas' defaults.

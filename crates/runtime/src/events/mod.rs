@@ -194,7 +194,7 @@ pub fn read<T>(reader: impl FnOnce(&Log) -> T) -> T {
 pub fn open(origin: Option<Arc<str>>) -> u64 {
     static OPENED: AtomicU64 = AtomicU64::new(0);
     // 53 bits, which a browser's numbers hold.
-    let run = u64::from(std::process::id()) << 31 | OPENED.fetch_add(1, Ordering::Relaxed) % (1 << 31);
+    let run = (u64::from(std::process::id()) << 31) + OPENED.fetch_add(1, Ordering::Relaxed) % (1 << 31);
     record(Event::Opened { run, origin });
     run
 }

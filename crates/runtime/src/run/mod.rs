@@ -19,7 +19,7 @@ use shoal_scheduler::Scheduler;
 use self::worker::Worker;
 use crate::budget::Budget;
 use crate::elsewhere::{Ran, Trial};
-use crate::events::{self, Event, Span};
+use crate::events::{self, Event, Running, Span};
 use crate::growth::{Growth, Reading};
 use crate::machine::{Contention, Gauge, cores};
 use crate::slots::Slots;
@@ -62,6 +62,7 @@ struct State {
 
 pub fn run_alone(threads: &Threads, kernel: &dyn Kernel, inputs: Vec<Value>) -> Result<Ran> {
     let (run, start) = (Run::new(threads, 0, Graph::default(), &[]), Instant::now());
+    let _running = Running::start(kernel.name(), start, || true);
     let (outcome, readings) = meter::read(|| kernel.run(inputs, &Worker::new(&run, true)));
     let outcome = run.state.lock().error.take().map_or(outcome, Err)?;
     Ok(Ran(outcome, Span::since(start), readings))

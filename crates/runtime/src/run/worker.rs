@@ -134,7 +134,8 @@ impl<'a> Worker<'a> {
                 return (None, here.duration);
             }
         };
-        state.growth.task_ended(level, here.duration);
+        // Time in another process's queue says nothing of whether more tasks at once would pay.
+        state.growth.task_ended(level, span.duration);
         (measures.step, measures.gave) = (Some(state.step_key(task)), state.record(task, outcome, garbage));
         let planned = run.plan(&mut state);
         // The caller may read the log as soon as this lock is free.

@@ -1,0 +1,57 @@
+"""Looks at a dashboard. `browser` and `requests` print a line once they do, and end with their input."""
+
+import http.client
+import select
+import sys
+from urllib.parse import urlsplit
+
+from bench import tasks
+
+POLL_SECONDS = 0.5
+# A timer that should fire every 10 ms is late by as long as the page's thread was busy.
+WATCH_FOR_STALLS = """() => {
+    let last = performance.now();
+    window.longest = 0;
+    setInterval(() => { longest = Math.max(longest, -last + (last = performance.now())); }, 10);
+}"""
+BATCH = 50_000
+
+
+def browser(link: str) -> None:
+    from tests.browser import open_page
+
+    with open_page() as page:
+        page.goto(link)
+        # By then the browser has finished starting.
+        page.wait_for_timeout(2000)
+        print(flush=True)
+        sys.stdin.read()
+
+
+def requests(link: str) -> None:
+    connection = http.client.HTTPConnection(urlsplit(link).netloc)
+    print(flush=True)
+    while True:
+        connection.request("GET", "/api/state")
+        connection.getresponse().read()
+        if select.select([sys.stdin], [], [], POLL_SECONDS)[0]:
+            return
+
+
+def stall(count: str) -> None:
+    """Print the longest that the page did not answer while a cluster ran so many tasks."""
+    from shoal.distributed import Client
+    from tests.browser import open_page
+
+    with Client(dashboard_address=":0") as client, open_page() as page:
+        page.goto(client.dashboard_link)
+        page.wait_for_timeout(2000)
+        page.evaluate(WATCH_FOR_STALLS)
+        for start in range(0, int(count), BATCH):
+            client.gather(client.map(tasks.increment, range(start, min(int(count), start + BATCH))))
+        page.wait_for_function(f"find('#progress').textContent.includes('{int(count):,} / {int(count):,}')")
+        print(page.evaluate("longest") / 1000)
+
+
+if __name__ == "__main__":
+    {"browser": browser, "requests": requests, "stall": stall}[sys.argv[1]](sys.argv[2])

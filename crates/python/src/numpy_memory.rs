@@ -1,0 +1,72 @@
+//! Gives NumPy the engine's pooling allocator on the engine's own threads. A function on blocks makes and drops
+//! large temporaries, and fresh pages for each cost about as much as the arithmetic.
+//!
+//! Invariant: `Handler` is laid out as NumPy's `PyDataMem_Handler`, and is static, so it outlives every array
+//! that remembers it. `PyDataMem_SetHandler` has been at `SET_HANDLER` in NumPy's C API since 1.22.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+use libmimalloc_sys::{mi_calloc, mi_free, mi_malloc, mi_realloc};
+use pyo3::ffi::PyObject;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use shoal::runtime::pool;
+
+const SET_HANDLER: usize = 304;
+
+type Memory = *mut c_void;
+
+#[repr(C)]
+struct Handler {
+    name: [u8; 127],
+    version: u8,
+    context: usize,
+    malloc: unsafe extern "C" fn(Memory, usize) -> Memory,
+    calloc: unsafe extern "C" fn(Memory, usize, usize) -> Memory,
+    realloc: unsafe extern "C" fn(Memory, Memory, usize) -> Memory,
+    free: unsafe extern "C" fn(Memory, Memory, usize),
+}
+
+static HANDLER: Handler = {
+    let mut name = [0; 127];
+    name.split_at_mut(5).0.copy_from_slice(b"shoal");
+    Handler { name, version: 1, context: 0, malloc, calloc, realloc, free }
+};
+
+unsafe extern "C" fn malloc(_: Memory, size: usize) -> Memory {
+    // SAFETY: any size may be asked for.
+    unsafe { mi_malloc(size) }
+}
+
+unsafe extern "C" fn calloc(_: Memory, count: usize, size: usize) -> Memory {
+    // SAFETY: any size may be asked for.
+    unsafe { mi_calloc(count, size) }
+}
+
+unsafe extern "C" fn realloc(_: Memory, memory: Memory, size: usize) -> Memory {
+    // SAFETY: NumPy passes only what this handler gave it.
+    unsafe { mi_realloc(memory, size) }
+}
+
+unsafe extern "C" fn free(_: Memory, memory: Memory, _: usize) {
+    // SAFETY: NumPy passes only what this handler gave it.
+    unsafe { mi_free(memory) }
+}
+
+/// NumPy keeps its handler in a context variable, so the user's own threads are not affected.
+pub fn pool_on_this_thread(py: Python<'_>) -> PyResult<()> {
+    thread_local!(static IS_POOLED: Cell<bool> = const { Cell::new(false) });
+    if pool::thread_number() == 0 || IS_POOLED.replace(true) {
+        return Ok(());
+    }
+    let api = py.import("numpy._core._multiarray_umath")?.getattr("_ARRAY_API")?.cast_into::<PyCapsule>()?;
+    let table = api.pointer_checked(None)?.cast::<unsafe extern "C" fn(*mut PyObject) -> *mut PyObject>();
+    // SAFETY: by the invariant. The function borrows the capsule, and gives a new reference to the old handler.
+    unsafe {
+        let capsule = PyCapsule::new_with_pointer(py, NonNull::from(&HANDLER).cast(), c"mem_handler")?;
+        Bound::from_owned_ptr_or_err(py, table.add(SET_HANDLER).read()(capsule.as_ptr())).map(drop)
+    }
+}

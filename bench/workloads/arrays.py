@@ -116,6 +116,12 @@ def _zarr_lazily(da: Any, source: str, scratch: Path) -> None:
     _anomaly(da, da.from_zarr(source)).to_zarr(str(scratch / "anomaly.zarr"))
 
 
+def _zarr_at_level_1(da: Any, source: str, scratch: Path) -> None:
+    """With the compression that Shoal gives floats by default."""
+    codec = importlib.import_module("zarr.codecs").ZstdCodec(level=1)
+    _anomaly(da, da.from_zarr(source)).to_zarr(str(scratch / "anomaly.zarr"), compressors=codec)
+
+
 def _zarr_eagerly(zarr: Any, source: str, scratch: Path) -> None:
     stored = zarr.open_array(source, mode="r")
     anomaly = _anomaly(importlib.import_module("numpy"), stored[:])
@@ -138,6 +144,7 @@ def _zarr_engines() -> Iterator[Library]:
 
     yield writer(SHOAL, LAZY[SHOAL], _zarr_lazily, _read_anomaly)
     yield after_importing_zarr(writer("dask", LAZY["dask"], _zarr_lazily, _read_anomaly))
+    yield after_importing_zarr(writer("dask-level-1", LAZY["dask"], _zarr_at_level_1, _read_anomaly))
     yield writer("numpy", "zarr", _zarr_eagerly, _read_anomaly)
 
 

@@ -80,7 +80,11 @@ def test_zarr_python_reads_what_is_written(path, kind):
     stored = zarr.open_array(path)
     assert_array_equal(stored[:], values)
     wanted = zarr.create_array({}, shape=values.shape, dtype=values.dtype, **options)
-    assert repr(stored.metadata.to_dict()) == repr(wanted.metadata.to_dict())
+    # Floats have a quicker level of zstd by default.
+    ours, theirs = (
+        repr(own.metadata.to_dict()).replace("'level': 1", "'level': 0") for own in (stored, wanted)
+    )
+    assert ours == theirs
 
 
 @pytest.mark.parametrize("kind", NATIVE)

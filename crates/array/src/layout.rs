@@ -219,7 +219,8 @@ fn transpose<T: Pod>(values: &[T], offset: i64, step: i64, rows: usize, out: &mu
     for first in (0..whole).step_by(TOGETHER) {
         let columns: [&[T]; TOGETHER] = std::array::from_fn(|at| column(first + at));
         for row in 0..rows {
-            out[row * length + first..][..TOGETHER].copy_from_slice(&columns.map(|column| column[row]));
+            let slots = &mut out[row * length + first..][..TOGETHER];
+            slots.iter_mut().zip(&columns).for_each(|(slot, column)| *slot = column[row]);
         }
     }
     for at in whole..length {

@@ -148,7 +148,9 @@ def _describe_plain(
     attributes: Mapping[str, Any] | None = None,
     dimension_names: Any = None,
 ) -> Documents:
-    """With zarr-python's defaults."""
+    """With zarr-python's defaults, but for the level of zstd."""
+    # The default level searches hard for repeats, of which floats have few.
+    level = int(dtype.kind in "fc")
     chunks, attributes = _lengths("chunks", chunks, len(shape)), dict(attributes or {})
     fill = _fill_value(np.array(0 if fill_value is None else fill_value, dtype).item())
     fields: dict[str, Any] = {"zarr_format": zarr_format, "shape": shape, "fill_value": fill}
@@ -156,14 +158,14 @@ def _describe_plain(
         if shards is not None or dimension_names is not None:
             raise ValueError("shards and dimension_names need zarr_format=3")
         fields |= {"chunks": chunks, "dtype": dtype.str, "order": "C", "dimension_separator": "."}
-        fields |= {"filters": None, "compressor": {"id": "zstd", "level": 0}}
+        fields |= {"filters": None, "compressor": {"id": "zstd", "level": level}}
         fields["fill_value"] = None if fill_value is None else fill
         return {".zattrs": _text(attributes), ".zarray": _text(fields)}
 
     def named(name: str, **configuration: Any) -> dict[str, Any]:
         return {"name": name, "configuration": configuration}
 
-    codecs = [named("bytes", endian="little"), named("zstd", level=0, checksum=False)]
+    codecs = [named("bytes", endian="little"), named("zstd", level=level, checksum=False)]
     if shards is not None:
         shards = _lengths("shards", shards, len(shape))
         if any(shard % chunk for shard, chunk in zip(shards, chunks, strict=True)):

@@ -136,3 +136,17 @@ def test_deployment_code_keeps_the_real_modules(run, tmp_path):
             print(type(client).__module__, client.compute(dask_saturn.delayed(abs)(-3)).result())
     """
     assert run(program, prefix=[LOOPBACK_ONLY]) == "distributed.client 3"
+
+
+def test_settings_for_a_deployment_reach_its_package(run, tmp_path):
+    (tmp_path / "dask_jobqueue.py").write_text(
+        "import dask\ncores = lambda: dask.config.get('jobqueue.cores', 1)"
+    )
+    program = """
+        import dask, dask_jobqueue
+
+        with dask.config.set({"jobqueue.cores": 8}):
+            print(dask_jobqueue.cores())
+        print(dask_jobqueue.cores())
+    """
+    assert run(program).split() == ["8", "1"]

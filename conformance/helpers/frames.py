@@ -93,7 +93,7 @@ def assert_eq(
 ):
     a, b = (_computed(each, check_names, check_dtype, check_divisions, scheduler) for each in (a, b))
     if isinstance(a, (_pd.DataFrame, _pd.Series)):
-        assert isinstance(b, _PANDAS), f"a {type(a).__name__} is not a {type(b).__name__}"
+        assert isinstance(b, _PANDAS[:2]), f"a {type(a).__name__} is not a {type(b).__name__}"
         if sort_results:
             a, b = (_in_order(each, check_index) for each in (a, b))
         if not check_index:
@@ -101,7 +101,9 @@ def assert_eq(
         check = _pd.testing.assert_frame_equal if a.ndim == 2 else _pd.testing.assert_series_equal
         check(a, b, check_names=check_names, check_dtype=check_dtype, **options)
     elif isinstance(a, _pd.Index):
-        _pd.testing.assert_index_equal(a, b, exact=check_dtype and "equiv", **options)
+        # Floats get the same tolerance here as in a column.
+        options = {"exact": check_dtype and "equiv", "check_exact": a.dtype.kind != "f"} | options
+        _pd.testing.assert_index_equal(a, b, **options)
     elif _np.all(_pd.isna(a)) or _np.all(_pd.isna(b)):
         assert _np.array_equal(_pd.isna(a), _pd.isna(b)), f"the values differ:\n\n{a!r}\n{b!r}"
     else:

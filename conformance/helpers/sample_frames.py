@@ -14,7 +14,9 @@ assert_categorical_equal = tm.assert_extension_array_equal
 
 
 def assert_numpy_array_equal(left, right):
-    tm.assert_series_equal(pd.Series(left), pd.Series(right), check_dtype=False)
+    missing = pd.isna(left)
+    np.testing.assert_array_equal(missing, pd.isna(right))
+    assert left[~missing].tolist() == right[~missing].tolist()
 
 
 def makeDateIndex(k=30, freq="B"):

@@ -317,9 +317,8 @@ def test_bad_input_fails_as_in_pandas(text):
         ("df.dropna(axis=1)", "axis="),
         ("df.drop('i')", "columns="),
         ("df.isin(df.i)", "list or a dict"),
-        ("df.i.where([True] * 12)", "use a Series"),
         ("np.add.accumulate(df.i)", "row by row"),
-        ("np.sqrt(df.i, out=np.empty(12))", "out="),
+        ("np.sqrt(df.i, where=False)", "where="),
     ],
 )
 def test_refusals_name_their_cause(text, cause):

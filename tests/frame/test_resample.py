@@ -99,7 +99,7 @@ def test_durations_are_binned_from_the_first(trades):
         ("df.resample('0h')", ValueError, "positive length of time"),
         ("df.resample('D', closed='both')", ValueError, "closed"),
         ("df.resample('D', origin='epoch')", NotImplementedError, "origin="),
-        ("df.resample('D').price.quantile([0.5])", NotImplementedError, "one fraction"),
+        ("df.resample('D').price.quantile([])", ValueError, "one fraction"),
         ("df.resample('D').price.agg('nope')", ValueError, "nope"),
     ],
 )

@@ -190,7 +190,7 @@ def test_overlap_tells_the_partition_number(cuts):
         ("df.day.cumsum()", TypeError, "cumsum"),
         ("df.x.cumsum(dtype='f4')", NotImplementedError, "dtype="),
         ("df.rolling(-1)", ValueError, "window cannot be negative"),
-        ("df.rolling(2.5)", TypeError, "number of rows or a length of time"),
+        ("df.rolling(2.5)", ValueError, "number of rows or a length of time"),
         ("df.rolling('1ME')", ValueError, "fixed length of time"),
         ("df.rolling(2, min_periods=3)", ValueError, "min_periods"),
         ("df.rolling(2, step=2)", NotImplementedError, "step=2"),

@@ -12,15 +12,13 @@ import os
 import sys
 from typing import Any
 
-from shoal import config
 from shoal._redirect._callers import really
 from shoal._redirect._modules import Finder, RealFace, Redirected, is_dask_name
+from shoal._redirect._settings import read_dask_variables
 
 __all__ = ["install", "is_installed", "real_module"]
 
 _FINDER = Finder()
-# These name files or carry Dask's own settings to its child processes.
-_NOT_SETTINGS = ("DASK_CONFIG", "DASK_ROOT_CONFIG", "DASK_INTERNAL_INHERIT_CONFIG")
 
 
 def is_installed() -> bool:
@@ -40,14 +38,7 @@ def install() -> None:
     sys.meta_path.insert(0, _FINDER)
     # A child process sees this when it imports Shoal.
     os.environ["_SHOAL_AS_DASK"] = "1"
-    variables = {
-        name.replace("DASK_", "SHOAL_", 1): value
-        for name, value in os.environ.items()
-        if name.startswith("DASK_") and name not in _NOT_SETTINGS
-    }
-    settings: dict[str, Any] = {}
-    config.refresh(settings, env=variables)
-    config.update(config.config, settings, priority="old")
+    read_dask_variables()
 
 
 def real_module(name: str) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 
 from shoal._redirect import _names
 from shoal._redirect._callers import Caller, caller, really
+from shoal._redirect._settings import pass_on
 
 # Tools read these of every module in `sys.modules`, which must not import Dask.
 _PLAIN = {"__class__", "__dict__", "__file__", "__loader__", "__name__", "__package__", "__reduce_ex__"}
@@ -35,6 +36,8 @@ class Redirected(ModuleType):
         asking = caller()
         if asking is Caller.DASK:
             _load_real(self)
+            if name in ("get", "config") and self.__name__ == "dask.config":
+                pass_on(vars(self)["set"])
             try:
                 return super().__getattribute__(name)
             except AttributeError:
@@ -104,7 +107,7 @@ def _shoal_attribute(module: ModuleType, name: str) -> Any:
     for source in _sources(module) if full_name != "dask.tokenize" else ():
         if hasattr(source, name):
             value = getattr(source, name)
-            if not isinstance(value, ModuleType) or not _names.sources(full_name):
+            if not isinstance(value, ModuleType) or not (_names.sources(full_name) or name.startswith("_")):
                 return value
     if _names.sources(full_name):
         return importlib.import_module(full_name)

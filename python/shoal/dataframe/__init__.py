@@ -1,7 +1,7 @@
 """Lazy, parallel dataframes that give pandas' answers."""
 
 from shoal.base import compute
-from shoal.dataframe import demo, utils
+from shoal.dataframe import demo, extensions, utils
 from shoal.dataframe._aggregation import Aggregation
 from shoal.dataframe._concat import concat
 from shoal.dataframe._conversions import isna, to_datetime, to_numeric, to_timedelta
@@ -45,6 +45,7 @@ __all__ = [
     "compute",
     "concat",
     "demo",
+    "extensions",
     "from_array",
     "from_arrow",
     "from_dask_array",

@@ -26,6 +26,7 @@ from shoal.dataframe._lookup import members, replaced, replacements_by_column
 from shoal.dataframe._only_on import frame_only, series_only
 from shoal.dataframe._query import query
 from shoal.dataframe._ufuncs import apply_function, apply_ufunc
+from shoal.dataframe._unlabelled import dimensions
 
 
 def _call(name: str, *operands: Expr) -> Expr:
@@ -109,7 +110,9 @@ class Cleaning(Accessors, Labels):
             raise ValueError("pass the value to fill with")
         if isinstance(value, (list, tuple, set)):
             raise TypeError(f"value must be a scalar, a dict or a Series, not a {type(value).__name__}")
-        if is_across(axis) and (is_list_like(value) or not self._is_frame):
+        if is_across(axis) and not self._is_frame:
+            raise ValueError(f"a Series has no axis {axis!r}")
+        if is_across(axis) and is_list_like(value):
             refuse(axis=(axis, None))
         if not self._is_frame and isinstance(value, (Mapping, pd.Series)):
             fill = functools.partial(_filled_by_label, pd.Series(value).copy())
@@ -172,7 +175,7 @@ class Cleaning(Accessors, Labels):
 
     def _choose(self, condition: Any, keeps: bool, other: Any, axis: Any) -> Any:
         condition, other = (given(self) if callable(given) else given for given in (condition, other))
-        if not is_list_like(condition):
+        if not is_list_like(condition) and not dimensions(condition):
             raise ValueError("the condition must be a Series or a DataFrame of booleans")
         target, conditions, others = lined_up(self, condition, self._along(other, axis))
 

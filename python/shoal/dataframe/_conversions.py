@@ -30,7 +30,7 @@ def isna(arg: Any) -> Any:
 def to_numeric(arg: Any, errors: str = "raise", downcast: str | None = None, meta: Any = None) -> Any:
     """Convert to integers if every value is one, and otherwise to floats, or to the dtype of `meta`."""
     if not isinstance(arg, Lazy):
-        refuse(meta=(meta is not None, False))
+        refuse(meta=(meta, None))
         return pd.to_numeric(arg, errors=errors, downcast=downcast)
     refuse(downcast=(downcast, None))
     _check_errors(errors)
@@ -62,10 +62,15 @@ def to_datetime(
     unit: str | None = None,
     origin: Any = "unix",
     cache: bool = True,
+    meta: Any = None,
 ) -> Any:
     """Convert to timestamps. Without `format`, the first value is read now, and gives the format for all."""
-    options = {"errors": errors, "dayfirst": dayfirst, "yearfirst": yearfirst, "utc": utc, "format": format}
-    options |= {"unit": unit, "origin": origin, "cache": cache} | ({} if exact else {"exact": False})
+    options: dict[str, Any] = {"errors": errors, "dayfirst": dayfirst, "yearfirst": yearfirst, "utc": utc}
+    options |= {"format": format, "unit": unit, "origin": origin, "cache": cache} | (
+        {} if exact else {"exact": False}
+    )
+    if meta is not None:
+        return to_datetime(arg, **options).astype(make_meta(meta).dtype)
     if not isinstance(arg, Lazy):
         return pd.to_datetime(arg, **options)
     _check_errors(errors)

@@ -256,6 +256,9 @@ class Collection(Lazy):
 
         return int(Scalar(self._frame.size()).compute())
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return self.compute().__array__(dtype)
+
     def __bool__(self) -> NoReturn:
         raise ValueError(f"a {type(self).__name__} is neither true nor false; use any(), all() or len()")
 

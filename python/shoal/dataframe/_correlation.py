@@ -114,15 +114,36 @@ def _measured(measure: Measure, frame: Frame, pairs: Sequence[Pair]) -> list[Exp
     return measure.of(paired, centres(paired, frame.reduce), frame.reduce) if pairs else []
 
 
+def _ranks(values: Any) -> Any:
+    """Each value's rank, which for equal values is the mean of theirs."""
+    sizes = values.groupby(values).size()
+    table, layout = (sizes.cumsum() - (sizes - 1) / 2)._frame, values._layout
+    found = values._frame.look_up([values._expr], table, table.index)
+    return wrap(found.select(layout.column_names, found.columns), layout)
+
+
+def _of_ranks(measure: Measure, source: Any, pairs: Sequence[Pair]) -> list[Expr]:
+    """Spearman's correlations. Only the rows where both of a pair have a value are ranked."""
+    ranks = [_ranks(source._as_series(column, None)) for column in measure.paired(source._frame, pairs)]
+    return [_of_pair(measure, *pair)._expr for pair in zip(ranks[::2], ranks[1::2], strict=True)]
+
+
+def _is_by_rank(method: Any) -> bool:
+    if method != "spearman":
+        refuse(method=(method, "pearson"))
+    return method == "spearman"
+
+
 def _of_pair(measure: Measure, series: Any, other: Any) -> Scalar:
     series, other = with_partner(series, other)
     return Scalar(_measured(measure, series._frame, [(series._expr, other._expr)])[0])
 
 
-def _matrix(measure: Measure, frame: Any, numeric_only: bool) -> Any:
+def _matrix(measure: Measure, frame: Any, numeric_only: bool, by_rank: bool = False) -> Any:
     numbers = numbers_of(frame, numeric_only)
     labels = numbers.columns
-    answers = _measured(measure, numbers._frame, pairs_of(numbers._frame.columns))
+    pairs = pairs_of(numbers._frame.columns)
+    answers = _of_ranks(measure, numbers, pairs) if by_rank else _measured(measure, numbers._frame, pairs)
     layout = Layout("frame", labels, index_names=tuple(labels.names))
     scalars = as_matrix(answers, len(labels))
     return wrap(Frame.from_scalars(table_of(*levels_of(labels)), layout.column_names, scalars), layout)
@@ -138,8 +159,10 @@ class SeriesCorrelation:
     def corr(
         self, other: Any, method: str = "pearson", min_periods: int | None = None, split_every: Any = False
     ) -> Any:
-        """Pearson's correlation with another series."""
-        refuse(method=(method, "pearson"))
+        """Pearson's or Spearman's correlation with another series."""
+        if _is_by_rank(method):
+            series, other = with_partner(self, other)
+            return Scalar(_of_ranks(Measure(min_periods), series, [(series._expr, other._expr)])[0])
         return _of_pair(Measure(min_periods), self, other)
 
     def autocorr(self: Any, lag: int = 1, split_every: Any = False) -> Any:
@@ -166,6 +189,5 @@ class FrameCorrelation:
         numeric_only: bool = False,
         split_every: Any = False,
     ) -> Any:
-        """Pearson's correlation of each pair of columns."""
-        refuse(method=(method, "pearson"))
-        return _matrix(Measure(min_periods, skips_infinities=True), self, numeric_only)
+        """Pearson's or Spearman's correlation of each pair of columns."""
+        return _matrix(Measure(min_periods, skips_infinities=True), self, numeric_only, _is_by_rank(method))

@@ -12,6 +12,7 @@ import pandas as pd
 from shoal._engine import Expr
 from shoal.base import compute
 from shoal.dataframe._core import refuse, wrap
+from shoal.dataframe._labels import is_across
 from shoal.dataframe._layout import Layout
 from shoal.utils import format_bytes
 
@@ -31,6 +32,8 @@ class _ByPosition:
 
     def __getitem__(self, key: Any) -> Any:
         frame = self.frame
+        if isinstance(key, tuple) and len(key) > 2:
+            raise pd.errors.IndexingError(f"a DataFrame takes 2 indexers, not {len(key)}")
         if not (
             isinstance(key, tuple) and len(key) == 2 and isinstance(key[0], slice) and key[0] == slice(None)
         ):
@@ -81,7 +84,7 @@ class _Shared:
 
     def squeeze(self: Any, axis: Any = None) -> Any:
         """A frame's only column as a Series. Rows are never squeezed, as their number is not known."""
-        if axis not in (None, 1, "columns"):
+        if axis is not None and not is_across(axis):
             raise NotImplementedError(f"only columns can be squeezed, not axis={axis!r}")
         return self.iloc[:, 0] if self.ndim == 2 and len(self.columns) == 1 else self.copy()
 

@@ -19,7 +19,9 @@ from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, refuse
 from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
 from shoal.dataframe._layout import Pandas
+from shoal.dataframe._meta import make_meta
 from shoal.dataframe._pairs import paired
+from shoal.dataframe._unlabelled import as_operand, dimensions
 from shoal.dataframe._user_functions import map_partitions
 
 _ROWS, _COLUMNS = (0, "index"), (1, "columns")
@@ -56,9 +58,10 @@ def _operate(source: Any, function: str, is_reflected: bool, other: Any, axis: A
         and axis in _ROWS
         and getattr(other, "ndim", int(isinstance(other, (list, tuple)))) == 1
     ):
-        if not isinstance(other := as_lazy(other), Collection):
-            raise NotImplementedError("a list or an array cannot be lined up with lazy rows; use a Series")
+        other = as_lazy(as_operand(source, list(other) if isinstance(other, tuple) else other))
         other = other._as_frame(other._frame.columns * len(source.columns), source.columns)
+    if source.ndim == 2 and dimensions(other) == 2:
+        other = as_operand(source, other)
     if source.ndim == 2 and getattr(other, "ndim", 0) == 2 and not source.columns.equals(other.columns):
         labels = source.columns.union(other.columns)
         if fill_value is None:
@@ -164,6 +167,8 @@ class RowMethods:
                 "reindex", columns=labels, fill_value=np.nan if fill_value is None else fill_value
             )
             return tuple(side._map("align", reindex, keeps_divisions=True) for side in (self, other))
+        if axis in _COLUMNS and self.ndim == 1:
+            raise ValueError(f"a Series has no axis {axis!r}")
         refuse(axis=(axis if axis in _COLUMNS else None, None))
         return tuple(
             _map_pair(self, "align", partial(_aligned_side, side, options), other, join == "outer")
@@ -193,12 +198,13 @@ class SeriesRowMethods(RowMethods):
         return result._as_series(result._expr, self.name)
 
     def dot(self: Any, other: Any, meta: Any = None) -> Any:
-        """The sum of the products with a Series, or with each column of a DataFrame."""
-        refuse(meta=(meta is not None, False))
+        """The sum of the products with a Series, or with each column of a DataFrame. `meta` names it."""
         if not isinstance(other := as_lazy(other), Collection):
             raise TypeError(f"expected a DataFrame or a Series, not a {type(other).__name__}")
         total = other.mul(self, axis=0).sum(skipna=False)  # type: ignore[attr-defined]
-        return total._as_series(total._frame.column(0), self.name) if isinstance(total, Collection) else total
+        if not isinstance(total, Collection):
+            return total
+        return total._as_series(total._frame.column(0), self.name if meta is None else make_meta(meta).name)
 
 
 class FrameRowMethods(RowMethods):
@@ -208,7 +214,7 @@ class FrameRowMethods(RowMethods):
 
     def dot(self: Any, other: Any, meta: Any = None) -> Any:
         """The matrix product with something that has one row for each column."""
-        refuse(meta=(meta is not None, False))
+        refuse(meta=(meta, None))
         if isinstance(other, Collection):
             return self._map("dot", _dot, other._in_one_partition(), keeps_divisions=True)
         return self._map("dot", methodcaller("dot", other), keeps_divisions=True)

@@ -18,7 +18,7 @@ from shoal.dataframe._exchange import check_shuffle_method, splits_out
 from shoal.dataframe._layout import Layout, Pandas
 from shoal.dataframe._results import Calls, Operand, Reduced, Results, gathered
 from shoal.dataframe._scalar import Scalar
-from shoal.dataframe._statistics import Statistic
+from shoal.dataframe._statistics import Statistic, check_quantile_method
 
 _COLUMNS = (1, "columns")
 
@@ -38,6 +38,11 @@ def _by_column(source: Any, axis: Any, numeric_only: bool, scalar_of: Callable[[
         return scalar_of(source)
     source = _numbers(source, numeric_only)
     return of_scalars([scalar_of(column)._expr for _, column in source.items()], source.columns)
+
+
+def _across(name: str, skipna: bool, part: pd.DataFrame) -> pd.Series:
+    # For no rows, pandas gives a default index.
+    return getattr(part, name)(axis=1, skipna=skipna).set_axis(part.index)
 
 
 def _numbers(frame: Any, numeric_only: bool) -> Any:
@@ -99,7 +104,7 @@ class _Shape:
     def __call__(self, series: Any) -> Scalar:
         if series._expr.kind not in ("integer", "float", "bool"):
             getattr(series._meta, "skew" if self.moment == 3 else "kurt")()  # Raises pandas' own error.
-        series = series / 1
+        series = series.astype("float64") if series._expr.kind == "foreign" else series / 1
         deviations = series - series.mean()
         squares = deviations * deviations
         powers = squares * (deviations if self.moment == 3 else squares)
@@ -144,7 +149,7 @@ class Summaries:
 
     def _extreme(self: Any, which: str, axis: Any, skipna: bool, numeric_only: bool) -> Any:
         if self.ndim == 2 and axis in _COLUMNS:
-            across = methodcaller(f"idx{which}", axis=1, skipna=skipna)
+            across = partial(_across, f"idx{which}", skipna)
             return _numbers(self, numeric_only)._map(f"idx{which}", across, keeps_divisions=True)
         return _by_column(self, axis, numeric_only, _Extreme(which, skipna))
 
@@ -166,7 +171,7 @@ class Summaries:
         shape = replace(shape, skipna=shape.skipna and nan_policy != "propagate")
         if self.ndim == 2 and axis in _COLUMNS:
             refuse(bias=(shape.bias, False), fisher=(shape.fisher, True))
-            across = methodcaller(name, axis=1, skipna=shape.skipna)
+            across = partial(_across, name, shape.skipna)
             return _numbers(self, numeric_only)._map(name, across, keeps_divisions=True)
         return _by_column(self, axis, numeric_only, shape)
 
@@ -199,7 +204,7 @@ class Summaries:
         self: Any, axis: Any = 0, method: str = "default", numeric_only: bool = False
     ) -> Any:
         """The median, which is exact here too."""
-        refuse(method=(method, "default"))
+        check_quantile_method(method)
         return self.median(axis=axis, numeric_only=numeric_only)
 
     def memory_usage_per_partition(self: Any, index: bool = True, deep: bool = False) -> Any:

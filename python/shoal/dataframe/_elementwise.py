@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
@@ -12,9 +13,11 @@ from shoal._engine import Expr, Frame
 from shoal.base import Lazy
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, checked, wrap
+from shoal.dataframe._functions import FUNCTIONS
 from shoal.dataframe._results import Tasks, boxes
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._statistics import Statistic
+from shoal.dataframe._unlabelled import as_operand, dimensions, is_lazy_array
 from shoal.delayed import Delayed
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
@@ -30,7 +33,7 @@ def aligned(collections: Sequence[Collection], outer: bool, sort: bool = True) -
     divisions = [collection._layout.divisions for collection in collections]
     is_looked_up = not outer and all(other.npartitions == 1 for other in collections[1:])
     if all(divisions) and not is_looked_up and any(own != divisions[0] for own in divisions):
-        collections = _divided_alike(collections)
+        collections = divided_alike(collections)
     frames = Frame.align([collection._frame for collection in collections], outer, all(divisions), sort)
     rows = collections[0]._layout
     if outer and not sort and frames[0].token != collections[0]._frame.token:
@@ -45,10 +48,18 @@ def aligned(collections: Sequence[Collection], outer: bool, sort: bool = True) -
     ]
 
 
-def _divided_alike(collections: Sequence[Any]) -> list[Any]:
+def common_divisions(collections: Sequence[Any]) -> list[Any]:
     starts = sorted({label for collection in collections for label in collection.divisions[:-1]})
-    divisions = [*starts, max(collection.divisions[-1] for collection in collections)]
-    return [collection.repartition(divisions=divisions, force=True) for collection in collections]
+    return [*starts, max(collection.divisions[-1] for collection in collections)]
+
+
+def divided_alike(collections: Sequence[Any]) -> list[Any]:
+    """Collections with known divisions, each cut wherever any is."""
+    divisions = common_divisions(collections)
+    return [
+        each if list(each.divisions) == divisions else each.repartition(divisions=divisions, force=True)
+        for each in collections
+    ]
 
 
 def _have_same_labels(one: Any, other: Any) -> bool:
@@ -58,6 +69,8 @@ def _have_same_labels(one: Any, other: Any) -> bool:
 def scalar_expr(value: object) -> Expr:
     if isinstance(value, Scalar):
         return value._expr
+    if is_lazy_array(value) and not dimensions(value):
+        value = Delayed(operator.getitem, "item", (value, ()))
     if isinstance(value, Delayed):
         frame = boxes(Tasks("scalar", [value]))
         return frame.reduce([("delayed", frame.column(0), Statistic("first"))])[0]
@@ -86,9 +99,10 @@ def elementwise(name: str, *operands: Any, function: Callable[..., Any] | None =
     lazy = [
         operand if has_frames and isinstance(operand, pd.Series) else as_lazy(operand) for operand in operands
     ]
-    positions = [
-        at for at, operand in enumerate(lazy) if _form(operand) == ("frame" if has_frames else "series")
-    ]
+    form = "frame" if has_frames else "series"
+    if (leader := next((operand for operand in lazy if _form(operand) == form), None)) is not None:
+        lazy = [as_operand(leader, each) if dimensions(each) >= leader.ndim else each for each in lazy]
+    positions = [at for at, operand in enumerate(lazy) if _form(operand) == form]
     for at, collection in zip(
         positions, aligned([lazy[at] for at in positions], True) if positions else (), strict=True
     ):
@@ -97,8 +111,8 @@ def elementwise(name: str, *operands: Any, function: Callable[..., Any] | None =
     if has_frames:
         return checked(lambda: _on_frames(name, lazy, inputs[0], function), inputs)
 
-    if any(isinstance(operand, (list, np.ndarray, pd.Index)) for operand in lazy):
-        raise NotImplementedError("a list or an array cannot be lined up with lazy rows; use a Series")
+    if any(map(dimensions, lazy)):
+        return _on_arrays(function or FUNCTIONS[name], lazy)
     exprs = [
         operand._frame.column(0) if isinstance(operand, Collection) else scalar_expr(operand)
         for operand in lazy
@@ -106,7 +120,22 @@ def elementwise(name: str, *operands: Any, function: Callable[..., Any] | None =
     result = checked(lambda: Expr.call(name, _with_times(name, exprs, lazy), function), inputs)
     if not inputs:
         return Scalar(result)
-    return inputs[0]._as_series(result, _common_name([collection.name for collection in inputs]))
+    names = [
+        lazy[at].name for at in positions if hasattr(operands[at], "names") or not dimensions(operands[at])
+    ]
+    return inputs[0]._as_series(result, _common_name(names))
+
+
+def _on_arrays(function: Callable[..., Any], operands: list[Any]) -> Any:
+    """Arrays and lazy scalars give a lazy array."""
+    from shoal.array import from_delayed
+
+    return function(
+        *(
+            from_delayed(each.to_delayed(), (), each.dtype) if isinstance(each, Scalar) else each
+            for each in operands
+        )
+    )
 
 
 def mapped(collection: Any, name: str, *constants: Expr, function: Callable[..., Any] | None = None) -> Any:
@@ -134,7 +163,8 @@ def lined_up(target: Any, *operands: Any) -> list[Any]:
 
     The target's rows and columns stay. A Series is matched with its rows, and a mapping with its columns.
     """
-    lazy = [as_lazy(operand) for operand in operands]
+    lazy = [as_lazy(each) for each in operands]
+    lazy = [as_operand(target, each) if dimensions(each) >= target.ndim else each for each in lazy]
     target, *others = aligned([target, *filter(_form, lazy)], outer=False)
     lazy = [others.pop(0) if _form(operand) else operand for operand in lazy]
     return [target, *(_entries(operand, target) for operand in lazy)]
@@ -216,7 +246,7 @@ def _column_labels(operand: Any) -> Any:
 
 def _for_each_column(operand: Any, labels: pd.Index, absent: Expr) -> list[Expr]:
     own = _column_labels(operand)
-    if isinstance(operand, (list, tuple, np.ndarray)):
+    if isinstance(operand, tuple) or dimensions(operand):
         if len(operand) != len(labels):
             raise ValueError(f"expected one value for each of {len(labels)} columns, got {len(operand)}")
         return [scalar_expr(value) for value in operand]

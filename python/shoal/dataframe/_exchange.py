@@ -16,13 +16,20 @@ from shoal.base import Lazy
 from shoal.dataframe._core import Collection
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
-_SHUFFLE_METHODS = (None, "tasks", "disk", "p2p")
+_SHUFFLE_METHODS = (None, True, False, "tasks", "disk", "p2p")
 
 
 def check_shuffle_method(shuffle_method: object) -> None:
     """Each of Dask's names stands for the engine's one exchange."""
     if shuffle_method not in _SHUFFLE_METHODS:
         raise ValueError(f"shuffle_method must be one of {_SHUFFLE_METHODS}, not {shuffle_method!r}")
+
+
+def check_hints(**hints: Any) -> None:
+    """These tune Dask's exchange. The engine's plans itself from the true sizes."""
+    for name, value in hints.items():
+        if value is not None and not (pd.api.types.is_number(value) and value > 0):
+            raise ValueError(f"{name} must be a positive number, not {value!r}")
 
 
 def splits_out(method: _Method) -> _Method:

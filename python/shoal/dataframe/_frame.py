@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from shoal._engine import Expr, Frame
+from shoal.base import Lazy
 from shoal.dataframe._analysis import Analysis
 from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._cleaning import Cleaning
-from shoal.dataframe._convert import TEXT, table_of
+from shoal.dataframe._concat import concat
+from shoal.dataframe._convert import TEXT, literal, table_of
 from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._correlation import FrameCorrelation
 from shoal.dataframe._delegated_labels import FrameLabels
 from shoal.dataframe._delegated_rows import FrameRowMethods
 from shoal.dataframe._delegated_summaries import FrameSummaries
-from shoal.dataframe._elementwise import aligned, as_lazy, scalar_expr
+from shoal.dataframe._elementwise import aligned, as_lazy, is_series, scalar_expr
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._merge import Joins
 from shoal.dataframe._operators import Operators
@@ -26,9 +28,10 @@ from shoal.dataframe._order import FrameOrder
 from shoal.dataframe._partitions import Partitioned
 from shoal.dataframe._reshape import Reshaping
 from shoal.dataframe._scalar import Scalar
-from shoal.dataframe._series import Series, filtered, of_scalars
-from shoal.dataframe._statistics import Reductions, Statistic, labelled_quantiles
+from shoal.dataframe._series import Series, filtered, is_mask, of_scalars
+from shoal.dataframe._statistics import Reductions, Statistic, check_quantile_method, labelled_quantiles
 from shoal.dataframe._true_divisions import TrueDivisions
+from shoal.dataframe._unlabelled import dimensions, labelled_like
 from shoal.dataframe._user_functions import UserFunctions
 from shoal.dataframe._windows import Windows
 from shoal.dataframe.io._delegated_writers import DelegatedWriters
@@ -113,15 +116,17 @@ class DataFrame(
         return self._as_frame([columns[at] for at in positions], self.columns.take(positions))
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, (Series, pd.Series)):
+        if is_mask(key):
             return filtered(self, key)
         if isinstance(key, (DataFrame, pd.DataFrame)):
             return self.where(key)
         if callable(key):
             return self[key(self)]
-        if isinstance(key, (list, np.ndarray, pd.Index)):
+        if isinstance(key, (list, np.ndarray, pd.Index, pd.Series)):
             return self._pick(self._positions(key))
-        if isinstance(key, (slice, Collection)):
+        if isinstance(key, slice):
+            return self.loc.sliced(key)
+        if isinstance(key, Lazy):
             raise NotImplementedError(f"a lazy DataFrame cannot be indexed by a {type(key).__name__}")
         positions = self._positions([key])
         if isinstance(self.columns, pd.MultiIndex):
@@ -147,6 +152,9 @@ class DataFrame(
         labels = [label for label in self.columns if isinstance(label, str) and label.isidentifier()]
         return [*super().__dir__(), *labels]
 
+    def _ipython_key_completions_(self) -> list[Hashable]:
+        return self.columns.tolist()
+
     def __setattr__(self, name: str, value: Any) -> None:
         if not hasattr(type(self), name) and name in self.columns:
             self[name] = value
@@ -155,8 +163,10 @@ class DataFrame(
 
     def __setitem__(self, key: Any, value: Any) -> None:
         value = as_lazy(value)
-        if not isinstance(key, (list, pd.Index)):
-            self._become(self._assign([key], value))
+        if isinstance(key, (DataFrame, pd.DataFrame)) or (is_series(key) and is_mask(key)):
+            self._become(self.mask(key, value, axis=0))
+        elif not isinstance(key, (list, pd.Index)):
+            self._become(self._assign([key], value, is_one=True))
         elif isinstance(value, DataFrame) and len(value.columns) != len(key):
             raise ValueError(f"cannot assign {len(value.columns)} columns to {len(key)} labels")
         else:
@@ -173,8 +183,12 @@ class DataFrame(
             frame[label] = value(frame) if callable(value) else value
         return frame
 
-    def _assign(self, labels: list[Hashable], value: Any) -> DataFrame:
+    def _assign(self, labels: list[Hashable], value: Any, is_one: bool = False) -> DataFrame:
         frame = self
+        if dimensions(value) == 2 and not (is_one and isinstance(value, list)):
+            value = labelled_like(self, value)
+        elif dimensions(value) and is_one:
+            value = labelled_like(self, pd.Series(value).array if dimensions(value) > 1 else value)
         if isinstance(value, Collection):
             frame, value = aligned([self, value], outer=False)
             exprs = value._frame.columns
@@ -217,11 +231,20 @@ class DataFrame(
         if numeric_only:
             source = self.copy()
             return by_dtype(source, Series, lambda: source._numeric()._reduce(statistic, axis, False))
+        if axis is None and statistic.name not in ("count", "nunique"):
+            values = [column for _, column in self.items()] or [
+                self._as_series(literal(np.nan), None).dropna()
+            ]
+            return concat(values, ignore_index=True)._reduce(statistic, 0, False)
         if axis in (1, "columns"):
             across = _AcrossColumns(statistic)
+            if not len(self.columns):
+                return self._as_series(literal(across.of(pd.DataFrame(index=[0])).iloc[0]), None)
             return self._as_series(Expr.call(statistic.name, self._frame.columns, across), None)
-        if axis not in (0, "index"):
-            raise NotImplementedError(f"axis={axis!r} is not supported; pass 0 or 1")
+        if axis not in (0, "index", "rows"):
+            raise ValueError(f"a DataFrame has no axis {axis!r}")
+        if not len(self.columns):
+            return as_lazy(_AcrossColumns(statistic).of(self._guessed_meta.T))
         return of_scalars(self._scalars([statistic]), self.columns)
 
     def nunique(self, axis: Any = 0, dropna: bool = True, split_every: Any = None) -> Any:
@@ -232,7 +255,8 @@ class DataFrame(
         self, q: Any = 0.5, axis: Any = 0, numeric_only: bool = False, method: str = "default"
     ) -> Any:
         """The exact quantiles at `q`: a series for one fraction, and a frame for a list."""
-        refuse(method=(method, "default"), axis=(0 if axis == "index" else axis, 0))
+        check_quantile_method(method)
+        refuse(axis=(0 if axis == "index" else axis, 0))
         is_list = pd.api.types.is_list_like(q)
         if numeric_only:
             source = self.copy()
@@ -258,7 +282,7 @@ class DataFrame(
         percentiles_method: str = "default",
     ) -> Any:
         """pandas' summary of the numbers and dates, or of the dtypes named, with exact quantiles."""
-        refuse(percentiles_method=(percentiles_method, "default"))
+        check_quantile_method(percentiles_method)
         quantiles, source = labelled_quantiles(percentiles), self.copy()
 
         def build() -> Any:
@@ -305,12 +329,15 @@ class _AcrossColumns(NamedTuple):
     statistic: Statistic
 
     def __call__(self, *columns: Any) -> Any:
+        return self.of(pd.DataFrame(dict(enumerate(columns))))
+
+    def of(self, frame: pd.DataFrame) -> Any:
         name, parameter, skipna, min_count = self.statistic
         options: dict[str, Any] = {} if skipna else {"skipna": False}
         options |= {"min_count": min_count} if min_count else {}
         if parameter is not None:
             options |= {"dropna": not parameter} if name == "nunique" else {"ddof": parameter}
-        return getattr(pd.DataFrame(dict(enumerate(columns))), name)(axis=1, **options)
+        return getattr(frame, name)(axis=1, **options)
 
 
 def _appended(labels: pd.Index, label: Hashable) -> pd.Index:

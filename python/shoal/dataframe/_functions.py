@@ -105,6 +105,9 @@ def _isin(column: pd.Series, values: pd.Series) -> pd.Series:
 def parse_times(parse: Callable[..., Any], column: pd.Series, **options: Any) -> pd.Series:
     """Call `to_datetime` or `to_timedelta`, with the same unit for a batch of text that has no times."""
     column = decoded(column)
+    if not len(column) and column.dtype.kind in "iuf" and not (options.get("format") or options.get("unit")):
+        # No numbers at all would give the coarsest unit.
+        return parse(pd.Series([0], dtype=column.dtype), **options).iloc[:0]
     times = parse(column, **options)
     is_blank = column.dtype.kind == "O" and times.dt.unit == "s" and times.isna().all()
     return times.dt.as_unit("us") if is_blank else times

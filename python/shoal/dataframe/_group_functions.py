@@ -284,11 +284,11 @@ class _InGroupOrder(Results):
         return wrap(frame.with_index(frame.index[first:]), placed._layout._replace(index_names=names[first:]))
 
 
-def for_each_group(values: Any, keys: Keys, method: Method) -> Any:
+def for_each_group(values: Any, keys: Keys, method: Method, is_users: bool = False) -> Any:
     """One of pandas' methods that answer with one row for each group."""
     groups, call = _whole_groups(values, keys, keeps_every_row=False), _ForEachGroup(method)
-    calls = Calls(f"group-{method.name}", call, [groups], is_users=False)
-    return _InGroupOrder(calls, keys, values.npartitions).like(call(_no_groups(groups)))
+    calls = Calls(f"group-{method.name}", call, [groups], is_users)
+    return _InGroupOrder(calls, keys, values.npartitions).like(None if is_users else call(_no_groups(groups)))
 
 
 def applied(values: Any, keys: Keys, function: Any, meta: Any, args: Any, options: Any) -> Any:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from shoal._engine import Expr, Frame
+from shoal.dataframe._casts import cast, dtype_of
 from shoal.dataframe._convert import levels_of, objects, table_of
 from shoal.dataframe._core import wrap
+from shoal.dataframe._examples import meta_nonempty
 from shoal.dataframe._exchange import with_columns
 from shoal.dataframe._group_functions import Keys, Method, _Groups, for_each_group
 from shoal.dataframe._layout import Layout
@@ -39,6 +42,20 @@ def with_key_index(table: Frame, keys: Keys, layout: Layout) -> Any:
     return wrap(table.select(layout.column_names, table.columns), layout)
 
 
+def with_arrow_dtypes(table: Frame, requests: Sequence[tuple[str, Expr, Statistic]]) -> Frame:
+    """Statistics of pyarrow's numbers, which the engine gives as NumPy's floats, in pandas' dtypes."""
+    columns = table.columns
+    for at, (name, values, statistic) in enumerate(requests):
+        if (
+            values.kind == "foreign"
+            and columns[at].kind == "float"
+            and isinstance(own := dtype_of(values), pd.ArrowDtype)
+        ):
+            dtype = getattr(meta_nonempty(own).groupby([0, 0]), statistic.name)().dtype
+            columns[at] = cast(table, name, columns[at], dtype)
+    return table.select(table.names, columns)
+
+
 def one_row_per_label(wide: Any, labels: pd.Index, layout: Layout) -> Any:
     """Cuts each row of `wide` into as many as there are `labels`, which end the index.
 
@@ -58,7 +75,7 @@ def one_row_per_label(wide: Any, labels: pd.Index, layout: Layout) -> Any:
 
 @dataclass(frozen=True)
 class Collect:
-    """An entry of `agg` that keeps each group's values: in a `list`, a `set`, or for "unique" an array."""
+    """An entry of `agg` that needs each group whole: `list`, `set`, "unique" or the user's function."""
 
     how: Any
 
@@ -66,23 +83,32 @@ class Collect:
     def of(cls, how: Any) -> Collect | None:
         if isinstance(how, str):
             return {"list": cls(list), "unique": cls(how)}.get(how)
-        return cls(how) if how is list or how is set else None
+        return cls(how) if callable(how) else None
 
     @property
     def name(self) -> str:
-        return getattr(self.how, "__name__", self.how)
+        return self.how if isinstance(self.how, str) else _name_of(self.how)
 
-    def __call__(self, column: pd.Series) -> Any:
-        return column.unique() if self.how == "unique" else self.how(column)
+    @property
+    def is_users(self) -> bool:
+        return self.how not in (list, set, "unique")
+
+    def __call__(self, groups: Any) -> pd.Series:
+        if self.is_users and len(groups.obj):
+            return groups.agg(self.how).reset_index(drop=True)
+        return objects(values.unique() if self.how == "unique" else self.how(values) for _, values in groups)
+
+
+def _name_of(function: Any) -> str:
+    if isinstance(function, partial):
+        return _name_of(function.func)
+    return getattr(function, "__name__", type(function).__name__)
 
 
 class _Collected(Method):
     def __call__(self, groups: _Groups) -> pd.DataFrame:
         columns = [groups.by_key(column) for _, column in groups.values.items()]
-        found = [
-            objects(collect(values) for _, values in column)
-            for collect, column in zip(self.args, columns, strict=True)
-        ]
+        found = [collect(column) for collect, column in zip(self.args, columns, strict=True)]
         return pd.DataFrame(dict(enumerate(found)))
 
 
@@ -94,7 +120,8 @@ def collected(
     others = [entry for entry in entries if not isinstance(entry[2], Collect)]
     _, exprs, hows = zip(*collects, strict=True)
     values = groupby._values._as_frame(exprs, pd.RangeIndex(len(exprs)))
-    table = for_each_group(values, groupby._keys, _Collected("collect", hows, {}))._frame
+    is_users = any(how.is_users for how in hows)
+    table = for_each_group(values, groupby._keys, _Collected("collect", hows, {}), is_users)._frame
     if others:
         # Both tables have the groups in one order.
         statistics = groupby._observed_groups(

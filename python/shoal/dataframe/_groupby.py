@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import compress
+from functools import partial
+from itertools import compress, count
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -22,7 +23,15 @@ from shoal.dataframe._group_correlation import FrameGroupCorrelation, SeriesGrou
 from shoal.dataframe._group_functions import Keys, Method, applied, for_each_group, for_each_row, transformed
 from shoal.dataframe._group_rolling import GroupWindows
 from shoal.dataframe._group_rows import GroupRows
-from shoal.dataframe._group_tables import Collect, collected, grouped, one_row_per_label, with_key_index
+from shoal.dataframe._group_tables import (
+    Collect,
+    collected,
+    grouped,
+    one_row_per_label,
+    with_arrow_dtypes,
+    with_key_index,
+    with_typed_keys,
+)
 from shoal.dataframe._guards import guarded
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._meta import make_meta
@@ -30,6 +39,7 @@ from shoal.dataframe._native_windows import running
 from shoal.dataframe._results import Calls, Operand, Reduced, gathered
 from shoal.dataframe._series import Series
 from shoal.dataframe._statistics import Statistic, labelled_quantiles
+from shoal.dataframe._unlabelled import as_operand
 from shoal.dataframe._unobserved import EveryGroup
 
 if TYPE_CHECKING:
@@ -50,15 +60,24 @@ def _statistic(how: Any) -> tuple[str, _How]:
     """The label and the statistic of one entry of `agg`."""
     if isinstance(how, Aggregation):
         return how.name, how
-    if collect := Collect.of(how):
-        return collect.name, collect
-    name = how if isinstance(how, str) else _BY_FUNCTION.get(how)
+    name = how if isinstance(how, str) else _BY_FUNCTION.get(how) if isinstance(how, Hashable) else None
     if name not in _NAMED:
+        if collect := Collect.of(how):
+            return collect.name, collect
         raise ValueError(
-            f"cannot aggregate with {how!r}; pass an Aggregation, list, set or one of {', '.join(_NAMED)}"
+            f"cannot aggregate with {how!r}; pass a function, an Aggregation or one of {', '.join(_NAMED)}"
         )
     # NumPy's own variance has no correction, and pandas calls it as it is.
     return getattr(how, "__name__", name), Statistic(name, 0 if how in (np.var, np.std) else None)
+
+
+def _statistics(hows: Sequence[Any]) -> list[tuple[str, _How]]:
+    """Those of a list, in which pandas numbers the lambdas."""
+    numbers = count()
+    return [
+        (f"<lambda_{next(numbers)}>" if name == "<lambda>" and len(hows) > 1 else name, how)
+        for name, how in map(_statistic, hows)
+    ]
 
 
 def _numbers(values: Any) -> Any:
@@ -69,6 +88,15 @@ def _numbers(values: Any) -> Any:
     if not pd.api.types.is_numeric_dtype(values.dtype):
         raise TypeError(f"numeric_only=True needs numbers, but this Series holds {values.dtype}")
     return values
+
+
+def _as_key(source: Any, key: Any) -> Any:
+    """A label as it is, and anything else as a lazy series."""
+    if isinstance(key, pd.Grouper):
+        raise NotImplementedError("cannot group by a Grouper; pass its key, or use resample or dt.floor")
+    if callable(key) or isinstance(key, dict):
+        return source.index.to_series().map(key)
+    return as_lazy(as_operand(source, key))
 
 
 class GroupBy(GroupRows, GroupWindows, Lazy):
@@ -118,7 +146,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
     ) -> Self:
         if not as_index and isinstance(source, Series):
             raise TypeError("as_index=False needs a DataFrame")
-        keys = [as_lazy(key) for key in (by if isinstance(by, list) else [by])]
+        keys = [_as_key(source, key) for key in (by if isinstance(by, list) else [by])]
         if not keys:
             raise ValueError("there are no keys to group by")
         source, *lined_up = aligned(
@@ -131,8 +159,8 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
                 exprs.append(source._frame.index[source._layout.index_names.index(key)])
                 names.append(key)
                 continue
-            if callable(key) or (isinstance(source, Series) and not isinstance(key, Collection)):
-                raise NotImplementedError(f"cannot group by {key!r}; pass a label or a Series")
+            if isinstance(source, Series) and not isinstance(key, Collection):
+                raise KeyError(f"the index of this Series has no level {key!r}")
             column = next(series) if isinstance(key, Collection) else source[key]
             if not isinstance(column, Series):
                 raise ValueError("a key to group by must be one column")
@@ -182,10 +210,14 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         keys, frame = self._keys, self._values._frame
         requests = [(str(label), expr, how) for label, expr, how in entries if isinstance(how, Statistic)]
         if any(isinstance(how, Collect) for _, _, how in entries):
-            return collected(self, entries, layout, split_every)
+            # A user's function runs when its dtype is first needed.
+            return Collection._classes[layout.form](
+                lambda: collected(self, entries, layout, split_every)._state
+            )
         if len(requests) < len(entries):
             return self._group_custom(entries, layout._replace(index_names=tuple(keys.names)), split_every)
-        return with_key_index(self._values._checked(lambda: grouped(frame, keys, requests)), keys, layout)
+        table = self._values._checked(lambda: grouped(frame, keys, requests))
+        return with_key_index(with_arrow_dtypes(table, requests), keys, layout)
 
     def _group_custom(self, entries: Sequence[_Entry], layout: Layout, split_every: Any) -> Any:
         keys = self._keys
@@ -367,12 +399,14 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         shuffle_method: str | None = None,
         **named: Any,
     ) -> Any:
-        """Several statistics in one pass: a name or an Aggregation, a list, a dict by column, or keywords."""
+        """Several statistics at once: a name, a function, an Aggregation, a list, a dict or keywords."""
         check_shuffle_method(shuffle_method)
+        if callable(arg) and named:
+            arg, named = partial(arg, **named), {}
         if arg is not None and named:
             raise TypeError(f"pass aggregations as one argument or as keywords, not both: {', '.join(named)}")
         if isinstance(arg, (list, tuple)):
-            return self._several([_statistic(how) for how in arg], split_every)
+            return self._several(_statistics(arg), split_every)
         if arg is None or isinstance(arg, dict):
             if not (arg or named):
                 raise TypeError("there is nothing to aggregate")
@@ -549,7 +583,8 @@ class SeriesGroupBy(SeriesGroupCorrelation, GroupBy):
             frame = frame.filter(Expr.call("notna", [expr]))
         names = (*keys.names, values.name)
         pairs = frame.select([str(name) for name in names], [*keys.exprs, values._expr])
-        counts = wrap(pairs.value_counts(False, "descending"), Layout("series", None, "count", names))
+        table = with_typed_keys(pairs.value_counts(False, "descending"), keys._replace(exprs=pairs.columns))
+        counts = wrap(table, Layout("series", None, "count", names))
         return self._with_keys_placed(
             counts._map("sort_groups", _ByGroup(len(keys.names))) if keys.sort else counts
         )
@@ -590,6 +625,9 @@ class DataFrameGroupBy(FrameGroupCorrelation, GroupBy):
             raise AttributeError(f"a group-by has no attribute {name!r}, and {self._whole._unknown(name)}")
         return self[name]
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(name for name in dir(self._whole) if name in self._whole.columns)]
+
     def _by_column(
         self, by_label: dict[Hashable, Any] | None, named: dict[str, Any], split_every: Any
     ) -> Any:
@@ -604,7 +642,9 @@ class DataFrameGroupBy(FrameGroupCorrelation, GroupBy):
                 label: hows if isinstance(hows, (list, tuple)) else [hows] for label, hows in by_label.items()
             }
             entries = [(label, how) for label, hows in lists.items() for how in hows]
-            labels = pd.MultiIndex.from_tuples([(label, _statistic(how)[0]) for label, how in entries])
+            labels = pd.MultiIndex.from_tuples(
+                [(label, name) for label, hows in lists.items() for name, _ in _statistics(hows)]
+            )
         else:
             entries, labels = list(by_label.items()), pd.Index(list(by_label))
         requests = [(label, self._whole[label]._expr, _statistic(how)[1]) for label, how in entries]

@@ -92,7 +92,7 @@ def as_reach(name: str, value: Any) -> Reach:
     elif pd.api.types.is_integer(value):
         reach, is_negative = int(value), bool(value < 0)
     else:
-        raise TypeError(f"{name} must be a number of rows or a length of time, not {value!r}")
+        raise ValueError(f"{name} must be a number of rows or a length of time, not {value!r}")
     if is_negative:
         raise ValueError(f"{name} cannot be negative, as {value!r} is")
     return reach

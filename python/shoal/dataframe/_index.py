@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Hashable, Iterator
 from operator import methodcaller
 from typing import Any
@@ -12,11 +13,13 @@ from shoal.dataframe._analysis import Analysis
 from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._delegated_labels import SeriesLabels
 from shoal.dataframe._delegated_rows import add_method
+from shoal.dataframe._elementwise import is_series
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._operators import Operators
 from shoal.dataframe._partitions import Partitioned
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._true_divisions import TrueDivisions
+from shoal.dataframe._ufuncs import apply_ufunc
 from shoal.dataframe._user_functions import UserFunctions
 
 _GIVE_WHAT_A_SERIES_GIVES = (
@@ -31,11 +34,11 @@ _GIVE_WHAT_A_SERIES_GIVES = (
     *("to_csv", "to_json", "to_orc", "to_hdf", "to_sql"),
 )
 _GIVE_AN_INDEX = (
-    *("map", "unique", "astype", "fillna", "dropna", "where", "mask", "replace", "clip", "round", "abs"),
+    *("unique", "astype", "fillna", "dropna", "where", "mask", "replace", "clip", "round", "abs"),
     *("explode", "squeeze", "drop_duplicates", "diff", "ffill", "bfill"),
     *("cumsum", "cumprod", "cummin", "cummax"),
 )
-_PROPERTIES = ("is_monotonic_increasing", "is_monotonic_decreasing", "nbytes", "axes", "str", "dt", "cat")
+_PROPERTIES = ("is_monotonic_increasing", "is_monotonic_decreasing", "nbytes", "axes")
 _TIME_FIELDS = (
     *("year", "quarter", "month", "day", "hour", "minute", "second", "microsecond", "nanosecond"),
     *("dayofweek", "day_of_week", "weekday", "dayofyear", "day_of_year", "days_in_month", "daysinmonth"),
@@ -48,6 +51,15 @@ def _as_index(series: Any) -> Index:
     index = wrap(frame, Layout("index", None, series.name, (series.name,)))
     index._derived_from = series
     return index
+
+
+def _like_operands(result: Any, operands: tuple[Any, ...]) -> Any:
+    """An Index, unless an operand has row labels of its own, or the result is a mask."""
+    has_labels = any(
+        isinstance(each, Collection | pd.Series | pd.DataFrame) and not isinstance(each, Index)
+        for each in operands
+    )
+    return result if has_labels or result._expr.kind == "bool" else _as_index(result)
 
 
 class Index(Operators, Analysis, TrueDivisions, Partitioned, Collection, form="index"):
@@ -63,6 +75,15 @@ class Index(Operators, Analysis, TrueDivisions, Partitioned, Collection, form="i
     def name(self) -> Hashable:
         """The index's name."""
         return self._layout.index_names[0] if self._layout.levels == 1 else None
+
+    @name.setter
+    def name(self, name: Hashable) -> None:
+        self._become(self.rename(name))
+
+    @property
+    def categories(self) -> pd.Index:
+        """The categories. If they are unknown, they are computed now."""
+        return self._by_row().cat.categories
 
     @property
     def names(self) -> list[Hashable]:
@@ -89,6 +110,15 @@ class Index(Operators, Analysis, TrueDivisions, Partitioned, Collection, form="i
     def __iter__(self) -> Iterator[Any]:
         return (label for partition in self._each_partition() for label in partition)
 
+    def _operate(self, function: str, *operands: object) -> Any:
+        return _like_operands(super()._operate(function, *operands), operands)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
+        result = apply_ufunc(ufunc, method, operands, options)
+        if isinstance(result, tuple):
+            return tuple(_like_operands(each, operands) for each in result)
+        return _like_operands(result, operands)
+
     def _by_row(self) -> Any:
         return self.to_series() if self._derived_from is None else self._derived_from
 
@@ -108,9 +138,21 @@ class Index(Operators, Analysis, TrueDivisions, Partitioned, Collection, form="i
         renamed = Layout.of(self._guessed_meta.rename(name))
         return wrap(self._frame, self._layout._replace(name=renamed.name, index_names=renamed.index_names))
 
+    def map(self, arg: Any, *args: Any, is_monotonic: bool = False, **options: Any) -> Index:
+        """`Series.map` of the labels. With `is_monotonic`, the divisions are mapped too and stay known."""
+        mapped, known = _as_index(self._by_row().map(arg, *args, **options)), self._layout.divisions
+        if is_monotonic and known:
+            mapped.__dict__["_known"] = mapped._divided(
+                mapped._frame, pd.Index(known).map(arg).tolist()
+            )._state
+        return mapped
+
     def shift(self, periods: int = 1, freq: Any = None) -> Index:
         """Each time moved by `periods` steps of `freq`."""
-        return self._map("shift", methodcaller("shift", periods, freq=freq or self._layout.freq))
+        meta = self._meta
+        # pandas checks the dtype and the frequency.
+        meta.shift(periods, freq=freq or self._layout.freq)
+        return self._as_frame([], pd.Index([])).shift(periods, freq or self._layout.freq or meta.freq).index
 
     def shuffle(self, on: Any = None, **options: Any) -> Index:
         """Bring equal labels into one partition, or those with equal values in the series `on`."""
@@ -130,6 +172,40 @@ class Index(Operators, Analysis, TrueDivisions, Partitioned, Collection, form="i
         """The bytes that each partition takes as a pandas object."""
         refuse(index=(index, True))
         return self._as_frame([], pd.Index([])).memory_usage_per_partition(deep=deep)
+
+
+class _OfLabels:
+    """One of a Series' accessors, whose members give an Index in place of a Series."""
+
+    def __init__(self, accessor: Any) -> None:
+        self._accessor = accessor
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        member = getattr(self._accessor, name)
+        if inspect.ismethod(member):
+            return lambda *args, **kwargs: _as_index_if_series(member(*args, **kwargs))
+        return _as_index_if_series(member)
+
+    def __getitem__(self, key: Any) -> Any:
+        return _as_index_if_series(self._accessor[key])
+
+    def __dir__(self) -> list[str]:
+        return dir(self._accessor)
+
+    # Without this, `__getitem__` would make iteration endless.
+    __iter__ = None
+
+
+def _as_index_if_series(result: Any) -> Any:
+    return _as_index(result) if is_series(result) and isinstance(result, Collection) else result
+
+
+def _accessor(name: str) -> property:
+    return property(
+        lambda index: _OfLabels(getattr(index._by_row(), name)), doc=f"`Series.{name}` of the labels."
+    )
 
 
 def _through_series(name: str, finish: Callable[[Any], Any] | None) -> Callable[..., Any]:
@@ -156,5 +232,7 @@ for _name in _GIVE_AN_INDEX:
     )
 for _name in _PROPERTIES:
     setattr(Index, _name, _attribute(_name))
+for _name in ("str", "dt", "cat"):
+    setattr(Index, _name, _accessor(_name))
 for _name in _TIME_FIELDS:
     setattr(Index, _name, _time_field(_name))

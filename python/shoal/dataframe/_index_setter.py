@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from shoal._engine import Expr, Frame
+from shoal._engine import Frame
 from shoal.dataframe._core import Collection, wrap
 from shoal.dataframe._exchange import with_columns
-from shoal.dataframe._guards import guarded
-from shoal.dataframe._positions import beside
+from shoal.dataframe._positions import beside_as_many
 
 if TYPE_CHECKING:
     from shoal.dataframe._index import Index
@@ -36,10 +35,9 @@ def _has_same_rows(one: Frame, other: Frame) -> bool:
 
 
 def _by_position(frame: Frame, labels: Frame) -> Frame:
-    is_as_long = Expr.call("eq", [frame.size(), labels.size()])
     message = "the new index must have as many labels as there are rows"
-    paired = beside(frame.with_index([]), with_columns(labels, labels.index))
-    paired, width = guarded(paired, "is_as_long", is_as_long, ValueError, message), len(frame.columns)
+    paired = beside_as_many(frame.with_index([]), with_columns(labels, labels.index), message)
+    width = len(frame.columns)
     return paired.with_index(paired.columns[width:]).select(frame.names, paired.columns[:width])
 
 

@@ -105,7 +105,11 @@ def _renamed(labels: pd.Index, mapper: Any, errors: str = "ignore") -> pd.Index:
 
 
 def _renamed_level(mapper: Any, level: pd.Series) -> pd.Series:
-    return pd.Series(_renamed(pd.Index(level), mapper) if len(level) else level)
+    if len(level):
+        return pd.Series(_renamed(pd.Index(level), mapper))
+    # A table of new labels shows their dtype.
+    has_labels = isinstance(mapper, (Mapping, pd.Series)) and len(mapper)
+    return pd.Series(pd.Index(list(dict(mapper).values()), tupleize_cols=False)[:0]) if has_labels else level
 
 
 def _with_renamed_rows(collection: Collection, mapper: Any, keeps_order: bool) -> Any:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from shoal._engine import Expr, Frame, Table
+from shoal.base import Lazy
 from shoal.dataframe._convert import literal
-from shoal.dataframe._core import Collection, State, wrap
+from shoal.dataframe._core import State, wrap
 from shoal.dataframe._layout import Layout, to_table
 
 
@@ -41,6 +42,10 @@ class Loc:
         source = self.source
         if not isinstance(key, tuple):
             return self._rows(key)
+        if len(key) > source.ndim and source._layout.levels == 1:
+            raise pd.errors.IndexingError(
+                f"a {type(source).__name__} takes {source.ndim} indexers, not {len(key)}"
+            )
         if source.ndim == 1 or len(key) != 2:
             raise NotImplementedError(
                 "loc takes rows, or rows and columns; labels of several levels go in a list"
@@ -52,9 +57,17 @@ class Loc:
             return rows._pick(pd.Series(range(len(source.columns)), source.columns).loc[columns].tolist())
         return rows[columns]
 
+    def sliced(self, key: slice) -> Any:
+        """What `source[key]` gives, for which integers are positions."""
+        if any(pd.api.types.is_integer(end) for end in (key.start, key.stop)):
+            raise NotImplementedError("lazy rows cannot be sliced by position; use loc, head or tail")
+        return self._rows(key)
+
     def _rows(self, key: Any) -> Any:
+        from shoal.dataframe._series import is_mask
+
         source = self.source
-        if isinstance(key, Collection) or (isinstance(key, pd.Series) and key.dtype.kind == "b"):
+        if isinstance(key, Lazy) or is_mask(key):
             return source[key]
         if callable(key):
             return self._rows(key(source))
@@ -66,12 +79,25 @@ class Loc:
             )
         if pd.api.types.is_list_like(key):
             return self._listed(list(key))
-        if isinstance(key, str) and source._frame.index[0].kind == "timestamp":
+        if isinstance(key, str) and (source._frame.index[0].kind == "timestamp" or self._period):
             return self._range(key, key)
-        return self._listed([key])
+        rows, label, known = self._listed([key]), self._time_range(key)[0], source._layout.divisions
+        if known and not known[0] <= label <= known[-1]:
+            raise KeyError(f"{key!r} is not in the index, which runs from {known[0]!r} to {known[-1]!r}")
+        return rows._divided(rows._frame, known and (label, label))
+
+    @property
+    def _period(self) -> Any:
+        """The frequency of an index of periods."""
+        if self.source._frame.index[0].kind != "foreign":
+            return None
+        index = self.source._guessed_meta.index
+        return index.freq if isinstance(index, pd.PeriodIndex) else None
 
     def _time_range(self, label: Any) -> tuple[Any, Any]:
         """A label's first instant, and if it is text that names a whole period, the first one after."""
+        if isinstance(label, str) and (freq := self._period):
+            return pd.Period(label).asfreq(freq, "start"), pd.Period(label).asfreq(freq, "end") + 1
         if label is None or self.source._frame.index[0].kind != "timestamp":
             return label, None
         time, zone = pd.Timestamp(label), getattr(self.source._guessed_meta.index, "tz", None)
@@ -129,11 +155,6 @@ class Loc:
 
     def _listed(self, labels: list[Any]) -> Any:
         source = self.source
-        if (
-            any(isinstance(label, (bool, np.bool_)) for label in labels)
-            and source._frame.index[0].kind != "bool"
-        ):
-            raise NotImplementedError("a list of booleans cannot be lined up with lazy rows; use a Series")
         firsts = [self._time_range(label[0] if isinstance(label, tuple) else label)[0] for label in labels]
         partitions = range(source.npartitions)
         if source.known_divisions and firsts:

@@ -14,6 +14,7 @@ from shoal.dataframe._convert import TEXT, literal
 from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._elementwise import as_lazy
 from shoal.dataframe._exchange import (
+    check_hints,
     check_shuffle_method,
     key_named,
     listed,
@@ -23,7 +24,7 @@ from shoal.dataframe._exchange import (
 from shoal.dataframe._functions import decoded
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._lookup import list_literal
-from shoal.dataframe._merge_options import sorted_join, validated
+from shoal.dataframe._merge_options import divided_like, sorted_join, validated
 
 _ENGINE_JOINS = {
     **{how: how for how in ("inner", "left", "right", "outer", "leftsemi", "left_anti", "right_anti")},
@@ -114,7 +115,7 @@ def merge(
         One of pandas' joins, or "leftsemi" for the left rows that have a match, each once.
     broadcast
         True sends all of the side with fewer partitions to every task, and False shuffles both sides. By
-        default the smaller side is sent. One that does not fit in memory is always shuffled.
+        default, or given a number, the smaller side is sent. One too large for memory is always shuffled.
     sort
         Put the rows in pandas' order, which is that of the keys.
     validate
@@ -123,8 +124,9 @@ def merge(
     check_shuffle_method(shuffle_method)
     if how not in _ENGINE_JOINS:
         raise ValueError(f"how must be one of {', '.join(_ENGINE_JOINS)}, not {how!r}")
-    if not (broadcast is None or isinstance(broadcast, bool)):
-        raise NotImplementedError(f"broadcast={broadcast!r} is not supported; pass True, False or None")
+    if not isinstance(broadcast, bool):
+        check_hints(broadcast=broadcast)
+        broadcast = None
     left, right = _operand(left), _operand(right)
     sides = _sides(left, right, how, on, left_on, right_on, left_index, right_index)
     for side in sides or ():
@@ -150,6 +152,8 @@ def merge(
     result = (
         _semi_join(*sides, joined) if is_semi else _join(*sides, joined, how, suffixes, bool(indicator), meta)
     )
+    if left.known_divisions and right.known_divisions:
+        result = divided_like(result, how, *sides)
     return result if npartitions is None else result._by_count(partition_count(npartitions, result))
 
 

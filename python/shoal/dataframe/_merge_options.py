@@ -1,16 +1,19 @@
-"""The `sort` and `validate` of a merge."""
+"""The `sort` and `validate` of a merge, and its divisions."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from pandas.errors import MergeError
 
 from shoal._engine import Expr, Frame
 from shoal.dataframe._convert import literal
+from shoal.dataframe._elementwise import common_divisions
 from shoal.dataframe._exchange import with_columns
 from shoal.dataframe._guards import guarded
 from shoal.dataframe._positions import with_row_numbers
+from shoal.dataframe._set_index import can_have_divisions, sorted_into
 from shoal.dataframe._statistics import Statistic
 
 _UNIQUE_SIDES = {
@@ -54,6 +57,21 @@ def sorted_join(
     ordered = joined.sort(order, False, joined.npartitions, None)
     added = {at for end in ends for at in range(end - count - 1, end)}
     return with_columns(ordered, [column for at, column in enumerate(ordered.columns) if at not in added])
+
+
+def divided_like(result: Any, how: str, left: Any, right: Any) -> Any:
+    """A join of two sorted indexes, sorted into their divisions. Any other join as it is."""
+    on_indexes = left.labels == right.labels and all(
+        side.labels == [None]
+        or (side.labels == [side.source.index.name] and side.labels[0] not in side.source)
+        for side in (left, right)
+    )
+    if not (on_indexes and can_have_divisions(result) and left.keys[0].has_dtype_of(right.keys[0])):
+        return result
+    sources = [left.source, right.source]
+    return sorted_into(
+        result, common_divisions(sources if how == "outer" else [sources[how.startswith("right")]])
+    )
 
 
 def _sort_keys(key: Expr) -> list[Expr]:

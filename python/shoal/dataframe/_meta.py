@@ -10,14 +10,15 @@ import pandas as pd
 
 from shoal._engine import Table
 from shoal.dataframe._convert import objects
-from shoal.dataframe._core import Collection
+from shoal.dataframe._core import Collection, refuse
 from shoal.dataframe._layout import Layout, Pandas, to_table
 
 PANDAS = (pd.DataFrame, pd.Series, pd.Index)
 
 
-def make_meta(meta: Any, index: pd.Index | None = None) -> Pandas:
+def make_meta(meta: Any, index: pd.Index | None = None, parent_meta: Any = None) -> Pandas:
     """An empty pandas object from any form of `meta=`. A dtype or a value gives a Series."""
+    refuse(parent_meta=(None if isinstance(parent_meta, PANDAS) else parent_meta, None))
     if isinstance(meta, Collection):
         meta = meta._meta
     try:
@@ -33,7 +34,11 @@ def make_meta(meta: Any, index: pd.Index | None = None) -> Pandas:
 def _empty(meta: Any) -> Pandas:
     if isinstance(meta, PANDAS):
         # A copy, or it would keep all the rows alive.
-        return (meta[:0] if isinstance(meta, pd.Index) else meta.iloc[:0]).copy()
+        return (
+            meta[:0].copy(deep=True)
+            if isinstance(meta, pd.Index)
+            else meta.iloc[:0].copy().set_axis(_empty(meta.index))
+        )
     if isinstance(meta, tuple) and len(meta) == 2:
         return pd.Series([], name=meta[0], dtype=meta[1])
     if isinstance(meta, (dict, list)):
@@ -56,7 +61,7 @@ def declares_index(meta: Pandas) -> bool:
 def as_row(number: int, value: Any) -> pd.Series:
     """One value that stands for a whole partition, labelled with the partition's number."""
     if isinstance(value, np.ndarray) and value.ndim:
-        raise NotImplementedError("a partition cannot be a NumPy array; return a Series or a DataFrame")
+        raise NotImplementedError("a partition cannot be a NumPy array; leave out meta= to get a lazy array")
     row = pd.Series([value]) if pd.api.types.is_scalar(value) else objects([value])
     return row.set_axis(pd.RangeIndex(number, number + 1))
 

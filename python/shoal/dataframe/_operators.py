@@ -38,3 +38,9 @@ class Operators:
     __gt__, __ge__ = _operator("gt"), _operator("ge")
     __neg__, __pos__ = _operator("neg"), _operator("pos")
     __abs__, __invert__ = _operator("abs"), _operator("invert")
+
+    def __divmod__(self, other: object) -> tuple[Any, Any]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: object) -> tuple[Any, Any]:
+        return self.__rfloordiv__(other), self.__rmod__(other)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, refuse, wrap
 from shoal.dataframe._elementwise import aligned, as_lazy
 from shoal.dataframe._exchange import (
+    check_hints,
     check_shuffle_method,
     key_named,
     listed,
@@ -113,9 +115,11 @@ class _Order:
         shuffle_method: str | None = None,
         on_index: bool = False,
         force: bool = False,
+        max_branch: int | None = None,
     ) -> Any:
         """Bring rows with equal keys into one partition. No shuffle is skipped, with or without `force`."""
         check_shuffle_method(shuffle_method)
+        check_hints(max_branch=max_branch)
         if (on is not None) == bool(on_index):
             raise TypeError("pass either on= or on_index=True")
         source, on = self, as_lazy(on)
@@ -181,19 +185,27 @@ class FrameOrder(_Order):
         ignore_index: bool | None = False,
         shuffle_method: str | None = None,
         kind: str = "stable",
+        max_branch: int | None = None,
     ) -> Any:
-        """Sort through all partitions by columns or levels of the index. Equal rows keep their order."""
-        refuse(
-            partition_size=(partition_size, _DASK_PARTITION_SIZE),
-            sort_function=(sort_function, None),
-            sort_function_kwargs=(sort_function_kwargs, None),
-            upsample=(upsample, 1.0),
-        )
+        """Sort through all partitions by columns or levels of the index. Equal rows keep their order.
+
+        `sort_function` then sorts each partition, with `by`, `ascending`, `na_position` and its keywords.
+        """
+        check_hints(partition_size=partition_size, upsample=upsample, max_branch=max_branch)
+        if sort_function is None:
+            refuse(sort_function_kwargs=(sort_function_kwargs, None))
         check_shuffle_method(shuffle_method)
         if kind not in ("stable", "mergesort", "quicksort", "heapsort"):
             raise ValueError(f"kind must name one of NumPy's sorts, not {kind!r}")
         keys = [key_named(self, label) for label in listed(by)]
-        return _sort(self, keys, ascending, na_position, npartitions, ignore_index)
+        if sort_function is None:
+            return _sort(self, keys, ascending, na_position, npartitions, ignore_index)
+        rows = _sort(self, keys, ascending, na_position, npartitions, False)
+        options = {"by": by, "ascending": ascending, "na_position": na_position} | (
+            sort_function_kwargs or {}
+        )
+        rows = rows.map_partitions(partial(sort_function, **options), meta=rows._meta)
+        return _reordered(rows, rows._frame, ignore_index)
 
     def set_index(
         self: Any,
@@ -207,6 +219,7 @@ class FrameOrder(_Order):
         upsample: float = 1.0,
         partition_size: float = _DASK_PARTITION_SIZE,
         append: bool = False,
+        max_branch: int | None = None,
     ) -> Any:
         """Label the rows by a column or a series, and sort them by it.
 
@@ -224,7 +237,7 @@ class FrameOrder(_Order):
         sort
             With False the rows stay where they are, as in pandas.
         """
-        refuse(upsample=(upsample, 1.0), partition_size=(partition_size, _DASK_PARTITION_SIZE))
+        check_hints(partition_size=partition_size, upsample=upsample, max_branch=max_branch)
         check_shuffle_method(shuffle_method)
         rows, count = with_index(self, other, drop, append), partition_count(npartitions, self)
 

@@ -6,10 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from shoal.dataframe._core import Collection
+from shoal.dataframe._elementwise import as_lazy
 from shoal.dataframe._halo import Halo, as_reach
 from shoal.dataframe._layout import Pandas
-from shoal.dataframe._user_functions import _check_callable, _wants_partition_info, map_partitions
+from shoal.dataframe._user_functions import (
+    _check_callable,
+    _wants_partition_info,
+    aligned_arguments,
+    map_partitions,
+)
 from shoal.delayed import name_of
 
 
@@ -20,10 +28,16 @@ def map_overlap(func: Callable[..., Any], df: Any, before: Any, after: Any, *arg
     with as many partitions overlap in the same way. The other arguments are those of `map_partitions`.
     """
     _check_callable(func)
+    if isinstance(df, (pd.DataFrame, pd.Series)):
+        df = as_lazy(df)
     if not isinstance(df, Collection) or df._layout.form == "index":
-        raise TypeError(f"map_overlap needs a lazy DataFrame or Series, not a {type(df).__name__}")
+        raise TypeError(f"map_overlap needs a DataFrame or Series, not a {type(df).__name__}")
     halo = Halo(as_reach("before", before), as_reach("after", after))
     arguments = dict(enumerate((df, *args))) | kwargs
+    if kwargs.pop("align_dataframes", False):
+        arguments = aligned_arguments(arguments)
+        df, *rest = (arguments[place] for place in range(1 + len(args)))
+        args, kwargs = tuple(rest), {name: arguments[name] for name in kwargs}
     halos = {
         place: halo.operands(value)[1:]
         for place, value in arguments.items()

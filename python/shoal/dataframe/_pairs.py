@@ -10,7 +10,7 @@ from shoal._engine import Frame
 from shoal._executor import get_executor
 from shoal.base import compute
 from shoal.dataframe._core import Collection
-from shoal.dataframe._elementwise import aligned, as_lazy
+from shoal.dataframe._elementwise import aligned, as_lazy, divided_alike
 
 
 def paired(source: Any, other: Any, sorts: bool = True) -> list[Any]:
@@ -18,8 +18,8 @@ def paired(source: Any, other: Any, sorts: bool = True) -> list[Any]:
     if not isinstance(other := as_lazy(other), Collection):
         raise TypeError(f"expected a DataFrame or a Series, not a {type(other).__name__}")
     sides: list[Any] = [source, other]
-    if source.known_divisions and source.divisions == other._layout.divisions:
-        return sides
+    if all(side.known_divisions for side in sides):
+        return divided_alike(sides)
     if source.npartitions == other.npartitions == 1:
         return [side._divided(side._frame, None) for side in sides]
     if source._frame.is_cut_like(other._frame) and not sorts:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import methodcaller
 from typing import Any
 
@@ -31,6 +32,19 @@ class _Bins:
     def sizes(self, times: pd.Index) -> pd.Series:
         """How many of `times` are in each bin, from the first to the last."""
         return pd.Series(0, times).resample(self.rule, closed=self.closed, label=self.label).size()
+
+    def divisions(self, known: tuple[Any, ...] | None) -> tuple[Any, Any] | None:
+        """The labels of the bins at both ends, unless where bins start depends on the first row."""
+        if not known or not isinstance(known[0], pd.Timestamp) or known[0].tz is not None:
+            return None
+        if isinstance(self.rule, pd.offsets.Tick):
+            is_anchored = not _DAY % pd.Timedelta(self.rule)
+        else:
+            is_anchored = self.rule.n == 1
+        if not is_anchored:
+            return None
+        first, last = (self.sizes(pd.Index([end])).idxmax() for end in (known[0], known[-1]))
+        return first, last
 
     def labels(self, times: Any) -> Any:
         """The label of the bin that each of the lazy `times` is in."""
@@ -76,14 +90,15 @@ def _past_epoch_bin(*operands: Any) -> pd.Series:
 class _EveryBin:
     bins: _Bins
     name: Any
-    blank: Pandas
-    """The one row that a bin without rows has."""
+    statistic: Callable[[Any], Pandas]
+    meta: Pandas
 
     def __call__(self, found: Pandas, ends: pd.Series) -> Pandas:
         labels = self.bins.sizes(pd.Index(ends.dropna(), name=self.name)).index
         positions = found.index.get_indexer(labels)
         if (positions < 0).any():
-            found = stacked([_like_blank(found, self.blank), self.blank])
+            blank = self.statistic(self.meta.groupby(pd.Categorical([], categories=[0]), observed=False))
+            found = stacked([_like_blank(found, blank), blank])
         return found.take(positions).set_axis(labels)
 
 
@@ -95,6 +110,15 @@ def _like_blank(found: Pandas, blank: Pandas) -> Pandas:
     for at in range(found.shape[1]):
         found.isetitem(at, _like_blank(found.iloc[:, at], blank.iloc[:, at]))
     return found
+
+
+def _interleaved(fractions: pd.Index, *tables: Pandas) -> Pandas:
+    rows = np.arange(len(tables[0]) * len(tables)).reshape(len(tables), -1).T.ravel()
+    return pd.concat(tables).take(rows).set_axis(pd.MultiIndex.from_product([tables[0].index, fractions]))
+
+
+def _with_arguments(function: Callable[..., Any], args: Any, kwargs: Any, values: pd.Series) -> Any:
+    return function(values, *args, **kwargs)
 
 
 def _objects_as_integers(meta: Pandas) -> Pandas:
@@ -168,16 +192,18 @@ class Resampler(Selectable):
         hows = _leaves([name, args, kwargs])
         if any(isinstance(how, Aggregation) for how in hows):
             raise NotImplementedError("an Aggregation has no answer for an empty bin; name a statistic")
-        if not source.known_divisions and any(how in ("first", "last") for how in hows):
+        if not source.known_divisions and any(how in ("first", "last") or callable(how) for how in hows):
             # A group-by goes by the order of rows, and pandas' bins by that of times.
             frame = source._frame
             source = source._with_rows(frame.sort([(frame.index[0], False)], False, frame.npartitions, None))
         times = source._as_series(source._frame.index[0], source._layout.index_names[0])
         found = statistic(source.groupby(self._bins.labels(times).rename(None)))
         meta = source._meta if kwargs.get("numeric_only") else _objects_as_integers(source._meta)
-        blank = statistic(meta.groupby(pd.Categorical([], categories=[0]), observed=False))
         ends = of_scalars([times.min()._expr, times.max()._expr], pd.RangeIndex(2))
-        return found._in_one_partition()._map("every_bin", _EveryBin(self._bins, times.name, blank), ends)
+        every = found._in_one_partition()._map(
+            "every_bin", _EveryBin(self._bins, times.name, statistic, meta), ends
+        )
+        return every._divided(every._frame, self._bins.divisions(self._source._layout.divisions))
 
     def count(self) -> Any:
         """Each bin's number of values that are not missing."""
@@ -209,11 +235,14 @@ class Resampler(Selectable):
     std = _spread("std", "Each bin's standard deviation.")
     sem = _spread("sem", "The standard error of each bin's mean.")
 
-    def quantile(self, q: float = 0.5, numeric_only: bool = False) -> Any:
-        """Each bin's exact quantile."""
-        if pd.api.types.is_list_like(q):
-            raise NotImplementedError(f"q={q!r} is not supported; pass one fraction")
-        return self._reduce("quantile", q, numeric_only=numeric_only)
+    def quantile(self, q: Any = 0.5, numeric_only: bool = False) -> Any:
+        """Each bin's exact quantile at `q`, or one row for each fraction of a list."""
+        if not pd.api.types.is_list_like(q):
+            return self._reduce("quantile", q, numeric_only=numeric_only)
+        if not len(fractions := pd.Index(list(q), dtype="float64")):
+            raise ValueError("q must have at least one fraction")
+        first, *others = (self.quantile(fraction, numeric_only) for fraction in fractions)
+        return first._map("quantiles", partial(_interleaved, fractions), *others)
 
     def ohlc(self) -> Any:
         """Each bin's first, greatest, least and last value."""
@@ -222,8 +251,12 @@ class Resampler(Selectable):
         prices.columns = names if source.ndim == 1 else pd.MultiIndex.from_product([source.columns, names])
         return prices
 
-    def aggregate(self, func: Any = None, **named: Any) -> Any:
-        """Several statistics in one pass: a name, a list, a dict by column, or keywords."""
+    def aggregate(self, func: Any = None, *args: Any, **named: Any) -> Any:
+        """Several statistics in one pass: a name, a function, a list, a dict by column, or keywords."""
+        if callable(func) and (args or named):
+            func, named = partial(_with_arguments, func, args, named), {}
+        elif args:
+            raise TypeError("only a function can be given further arguments")
         if isinstance(func, str) and func == "ohlc" and not named:
             return self.ohlc()
         return self._reduce("aggregate", func, **named)

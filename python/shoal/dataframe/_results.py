@@ -18,7 +18,7 @@ import pandas as pd
 from shoal._engine import Frame, Table, Task
 from shoal._executor import get_executor
 from shoal.dataframe._convert import literal, objects, only_column, table_of
-from shoal.dataframe._core import Collection, wrap
+from shoal.dataframe._core import Collection, to_task, wrap
 from shoal.dataframe._layout import Layout, Pandas, to_table
 from shoal.dataframe._meta import PANDAS, Conform, as_row, columns_of, is_blank
 from shoal.dataframe._scalar import Scalar
@@ -164,9 +164,16 @@ class Results:
 
     def decide(self) -> Any:
         results = self._first_results()
+        if self._are_blocks(results):
+            return joined_blocks(results, boxes(self.source).partition_plans()[len(results) :])
         return self._build(*self._learn(results), dict(enumerate(results)))
 
+    def _are_blocks(self, results: Sequence[Any]) -> bool:
+        return self.takes_scalars and all(isinstance(each, np.ndarray) and each.ndim for each in results)
+
     def _hold(self, results: Sequence[Any]) -> Any:
+        if self._are_blocks(results):
+            return joined_blocks(results, [])
         meta, layout = self._learn(results)
         tables = list(map(Conform(meta, self.takes_scalars), range(len(results)), results))
         return wrap(Frame.from_tables(tables, layout.levels, layout.table_names), layout)
@@ -178,8 +185,25 @@ class Results:
         return boxes(self.source).plan(), lambda table: self._hold(unbox(table)).compute()
 
 
+def _only_result(table: Table) -> Any:
+    return unbox(table)[0]
+
+
+def joined_blocks(first: Sequence[Any], later: Sequence[Any]) -> Any:
+    """A lazy array of some NumPy arrays, and then of those that the plans give in boxes."""
+    from shoal import array
+
+    like = next(filter(len, first), first[0])
+    blocks = [array.from_array(block, chunks=-1) for block in first]
+    for plan in later:
+        block = to_task(plan, _only_result, "block")
+        blocks.append(array.from_delayed(block, (np.nan, *like.shape[1:]), like.dtype))
+    return array.concatenate(blocks, allow_unknown_chunksizes=True)
+
+
 def _has_rows(result: object) -> bool:
-    return not isinstance(result, PANDAS) or len(result) > 0
+    is_sized = isinstance(result, PANDAS) or (isinstance(result, np.ndarray) and result.ndim > 0)
+    return not is_sized or len(result) > 0  # type: ignore[arg-type]
 
 
 def _shows_dtypes(result: object) -> bool:

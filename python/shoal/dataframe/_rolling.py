@@ -112,6 +112,10 @@ class Rolling(Selectable):
             statistic, source, halo.before, halo.after, meta=statistic(source._meta), token=name
         )
 
+    def __getattr__(self, name: str) -> Any:
+        is_option = not name.startswith("_") and name in self._options
+        return self._options[name] if is_option else super().__getattr__(name)
+
     def __repr__(self) -> str:
         given = ", ".join(f"{name}={value!r}" for name, value in self._options.items() if value is not None)
         return f"Shoal Rolling, {given}"

@@ -93,6 +93,11 @@ class Scalar(Operators, Lazy):
         """A made-up value of the same dtype."""
         return self.to_series()._meta_nonempty.iloc[0]
 
+    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
+        from shoal.dataframe._ufuncs import apply_ufunc
+
+        return apply_ufunc(ufunc, method, operands, options)
+
     def round(self, decimals: int = 0) -> Scalar:
         """The value, rounded half to even."""
         return self._operate("round", self, decimals)

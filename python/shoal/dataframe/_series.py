@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from shoal._engine import Expr, Frame
@@ -24,8 +25,9 @@ from shoal.dataframe._operators import Operators
 from shoal.dataframe._order import SeriesOrder
 from shoal.dataframe._partitions import Partitioned
 from shoal.dataframe._scalar import Scalar
-from shoal.dataframe._statistics import Reductions, Statistic, labelled_quantiles
+from shoal.dataframe._statistics import Reductions, Statistic, check_quantile_method, labelled_quantiles
 from shoal.dataframe._true_divisions import TrueDivisions
+from shoal.dataframe._unlabelled import as_operand, dimensions, is_lazy_array
 from shoal.dataframe._user_functions import UserFunctions
 from shoal.dataframe._windows import Windows
 from shoal.dataframe.io._delegated_writers import DelegatedWriters
@@ -41,13 +43,24 @@ def of_scalars(scalars: Sequence[Expr], index: pd.Index, name: Hashable = None) 
     return wrap(Frame.from_scalars(table_of(*levels_of(index)), layout.column_names, [scalars]), layout)
 
 
+def is_mask(key: Any) -> bool:
+    """Whether it is a lazy Series or Index, or else a Series, an array or a list of booleans."""
+    if isinstance(key, Collection):
+        return key._layout.form != "frame"
+    if is_lazy_array(key):
+        return key.dtype.kind == "b"
+    is_flat = isinstance(key, pd.Series) or dimensions(key) == 1
+    return is_flat and pd.api.types.infer_dtype(key) == "boolean"
+
+
 def filtered(collection: Any, mask: Any) -> Any:
-    """The rows of `collection` where a lazy or a pandas Series is true."""
-    rows, mask = aligned([collection, as_lazy(mask)], outer=False)
+    """The rows of `collection` where a Series, an array or a list is true."""
+    mask = as_lazy(as_operand(collection, mask))
     if mask._expr.kind not in ("bool", "foreign") and mask.dtype.kind != "b" and mask.dtype != object:
         raise NotImplementedError(
             f"selecting rows with a Series of {mask.dtype} is not supported; use a mask"
         )
+    rows, mask = aligned([collection, mask], outer=False)
     return rows._with_rows(rows._frame.filter(mask._expr))
 
 
@@ -104,13 +117,19 @@ class Series(
         return (self.size,)
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, (Series, pd.Series)):
+        if is_mask(key):
             return filtered(self, key)
+        if isinstance(key, slice):
+            return self.loc.sliced(key)
+        if isinstance(key, (list, np.ndarray, pd.Index, pd.Series)):
+            return self.loc[list(key)]
         if callable(key):
             return self[key(self)]
         known = self._layout.known_index
-        if known is None or not isinstance(key, Hashable) or isinstance(key, slice):
-            raise NotImplementedError("a lazy Series can be indexed only by a mask")
+        if known is None or not isinstance(key, Hashable):
+            raise NotImplementedError(
+                "one label may have any number of lazy rows; use loc, which gives them all"
+            )
         known.get_loc(key)
         return self._at(key)
 
@@ -136,7 +155,7 @@ class Series(
     def _reduce(self, statistic: Statistic, axis: Any, numeric_only: bool) -> Scalar:
         if axis not in (0, "index", None):
             raise ValueError(f"a Series has no axis {axis!r}")
-        if numeric_only and not pd.api.types.is_numeric_dtype(self.dtype):
+        if numeric_only and self.dtype == object:
             raise TypeError(f"numeric_only=True needs numbers, but this Series holds {self.dtype}")
         return Scalar(self._scalars([statistic])[0])
 
@@ -146,7 +165,7 @@ class Series(
 
     def quantile(self, q: Any = 0.5, method: str = "default") -> Any:
         """The exact quantile at `q`, or a series of those at each of a list."""
-        refuse(method=(method, "default"))
+        check_quantile_method(method)
         if not pd.api.types.is_list_like(q):
             return self._reduce(Statistic("quantile", q), 0, False)
         fractions = pd.Index(q, dtype="float64")
@@ -161,7 +180,7 @@ class Series(
         percentiles_method: str = "default",
     ) -> Any:
         """pandas' summary, with exact quantiles."""
-        refuse(percentiles_method=(percentiles_method, "default"))
+        check_quantile_method(percentiles_method)
         refuse(include=(None if include == "all" else include, None), exclude=(exclude, None))
         quantiles, source = labelled_quantiles(percentiles), self.copy()
         layout = Layout("series", None, self.name)

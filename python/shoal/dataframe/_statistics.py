@@ -16,6 +16,12 @@ class Statistic(NamedTuple):
     min_count: int = 0
 
 
+def check_quantile_method(method: str) -> None:
+    """Dask's methods are ways to come near the quantile, and each stands for the exact one."""
+    if method not in ("default", "dask", "tdigest"):
+        raise ValueError(f"method must be 'default', 'dask' or 'tdigest', not {method!r}")
+
+
 def labelled_quantiles(percentiles: Iterable[float] | None) -> list[tuple[str, float]]:
     """The rows of `describe` between the minimum and the maximum."""
     fractions = sorted(map(float, (0.25, 0.5, 0.75) if percentiles is None else percentiles))
@@ -27,7 +33,7 @@ def labelled_quantiles(percentiles: Iterable[float] | None) -> list[tuple[str, f
 
 
 class Reductions:
-    """`axis=1` reduces each row. `split_every` shapes Dask's merge tree; no answer here depends on it."""
+    """`axis=1` reduces each row, and None all values. No answer depends on `split_every`."""
 
     def _reduce(self, statistic: Statistic, axis: Any, numeric_only: bool) -> Any:
         raise NotImplementedError

@@ -7,8 +7,10 @@ import inspect
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from shoal.dataframe._elementwise import elementwise
+from shoal.dataframe._core import Collection
+from shoal.dataframe._elementwise import as_lazy, elementwise
 from shoal.dataframe._functions import NATIVE_UFUNCS
 
 _NAMES: dict[Any, str] = {
@@ -60,8 +62,15 @@ def apply_ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options
     name = f"np.{ufunc.__name__}"
     if method != "__call__" or ufunc.signature:
         raise NotImplementedError(f"{name}.{method} does not work row by row, so it cannot take lazy rows")
-    for keyword in options.keys() & {"out", "where"}:
-        raise NotImplementedError(f"{name} cannot take {keyword}= with lazy rows")
+    if "where" in options:
+        raise NotImplementedError(f"{name} cannot take where= with lazy rows")
+    if "out" in options:
+        return _placed(
+            apply_ufunc(ufunc, method, operands, {key: options[key] for key in options.keys() - {"out"}}),
+            options["out"],
+        )
+    if ufunc.nin + ufunc.nout > 2 and _NAMES.get(ufunc, name) == name:
+        operands = tuple(map(_with_one_dtype, operands))
     if ufunc in _NAMES and not options:
         return elementwise(_NAMES[ufunc], *operands)
     call = functools.partial(ufunc, **options)
@@ -71,6 +80,27 @@ def apply_ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options
         elementwise(name, *operands, function=functools.partial(_output, call, position))
         for position in range(ufunc.nout)
     )
+
+
+def _with_one_dtype(operand: Any) -> Any:
+    """For all but operators and functions of one operand, pandas makes one array of a frame."""
+    operand = as_lazy(operand) if isinstance(operand, pd.DataFrame) else operand
+    if not isinstance(operand, Collection) or operand._layout.form != "frame":
+        return operand
+    dtypes = set(operand._meta.dtypes)
+    is_mixed = len(dtypes) > 1 and all(isinstance(each, np.dtype) and each.kind in "iuf" for each in dtypes)
+    return operand.astype(np.result_type(*dtypes)) if is_mixed else operand  # type: ignore[attr-defined]
+
+
+def _placed(result: Any, out: tuple[Any, ...]) -> Any:
+    """Each of `out` becomes its result, labels and all."""
+    for target, own in zip(out, result if isinstance(result, tuple) else [result], strict=True):
+        if type(target) is not type(own) or not isinstance(own, Collection):
+            raise TypeError(f"out must be a lazy {type(own).__name__}, not a {type(target).__name__}")
+        if len(target._frame.columns) != len(own._frame.columns):
+            raise ValueError(f"out has {len(target.columns)} columns for {len(own._frame.columns)}")
+        target._become(own)
+    return out if len(out) > 1 else out[0]
 
 
 def _output(call: Any, position: int, *operands: Any) -> Any:

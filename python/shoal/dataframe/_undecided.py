@@ -1,4 +1,4 @@
-"""A lazy value that only a function's result can show to be a DataFrame, a Series or a Scalar."""
+"""A lazy value that only a function's result can show to be a DataFrame, a Series, a Scalar or an Array."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
 from shoal.base import Lazy
+from shoal.dataframe._functions import FUNCTIONS
 from shoal.dataframe._operators import Operators
 
 if TYPE_CHECKING:
@@ -40,10 +41,19 @@ class Undecided(Operators, Lazy):
 
     def _decide(self) -> Any:
         decided = self._decision()
+        if not isinstance(decided, Operators):
+            # An array is laid out otherwise, so this can only pass things on to it.
+            return decided
         self.__dict__.clear()
         self.__dict__.update(decided.__dict__)
         object.__dict__["__class__"].__set__(self, type(decided))
         return self
+
+    def _operate(self, function: str, *operands: object) -> Any:
+        decided = self._decide()
+        if decided is self:
+            return decided._operate(function, *operands)
+        return FUNCTIONS[function](*(decided if operand is self else operand for operand in operands))
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -74,10 +84,10 @@ def _once_decided(name: str) -> Callable[..., Any]:
 for _name in (
     *("__getitem__", "__setitem__", "__delitem__", "__setattr__", "__contains__", "__iter__", "__len__"),
     *(
-        "_operate",
         "__bool__",
         "__round__",
         "__dir__",
+        "__array__",
         "__array_ufunc__",
         "__arrow_c_stream__",
         "__dask_tokenize__",

@@ -12,9 +12,9 @@ import pandas as pd
 
 from shoal._engine import Table, Task
 from shoal.dataframe._core import Collection, refuse
-from shoal.dataframe._elementwise import elementwise
+from shoal.dataframe._elementwise import divided_alike, elementwise
 from shoal.dataframe._layout import Layout, Pandas
-from shoal.dataframe._meta import declares_index, is_scalar_meta, make_meta
+from shoal.dataframe._meta import PANDAS, declares_index, is_scalar_meta, make_meta
 from shoal.dataframe._results import Calls, Operand, Reduced, Results, Tasks, boxes, gathered, unbox
 from shoal.delayed import name_of
 
@@ -36,7 +36,7 @@ def map_partitions(
 
     A frame of one partition, a Scalar, a Delayed and a plain value go whole to every call. A function
     with a `partition_info` parameter is told the partition's "number" and "division". Results that are
-    not pandas objects make a Series with one row for each partition.
+    not pandas objects make a Series with one row for each partition, but NumPy's arrays a lazy array.
 
     Parameters
     ----------
@@ -47,22 +47,26 @@ def map_partitions(
         Plans find columns by position, so a result's labels are checked even if this is false.
     clear_divisions
         Pass True if `func` changes the row labels.
+    transform_divisions
+        `func` is never called on divisions, so an Index that it gives has unknown ones either way.
+    align_dataframes
+        First cut all frames and series among the arguments, pandas' too, at the same labels.
+    required_columns
+        The first frame must have these. `func` still gets all its columns; select them to read fewer.
     token
         What plans call this step.
     """
-    refuse(
-        transform_divisions=(transform_divisions, True),
-        parent_meta=(parent_meta is not None, False),
-        required_columns=(required_columns, None),
-    )
+    refuse(parent_meta=(None if isinstance(parent_meta, PANDAS) else parent_meta, None))
     _check_callable(func)
     arguments = dict(enumerate(args)) | kwargs
+    arguments = aligned_arguments(arguments) if align_dataframes else arguments
+    if required_columns is not None:
+        first = next(place for place, value in arguments.items() if isinstance(value, Collection))
+        arguments[first]._positions(required_columns)
     collections = [value for value in arguments.values() if isinstance(value, Collection)]
     if not collections:
         raise TypeError("map_partitions needs a lazy DataFrame, Series or Index among its arguments")
     widest = max(collections, key=lambda collection: collection.npartitions)
-    if align_dataframes and not all(_is_cut_like(value, widest) for value in arguments.values()):
-        raise NotImplementedError("align_dataframes=True is not supported; repartition the frames alike")
 
     divisions = widest._layout.divisions
     calls = _calls(token or name_of(func), func, arguments, divisions)
@@ -90,10 +94,21 @@ def _check_callable(function: object) -> None:
         raise TypeError(f"expected a function, not {function!r}")
 
 
-def _is_cut_like(value: object, widest: Collection) -> bool:
-    if not isinstance(value, Collection):
-        return not isinstance(value, (pd.DataFrame, pd.Series))
-    return value.npartitions == 1 or value._layout.divisions == widest._layout.divisions
+def aligned_arguments(arguments: dict[Any, Any]) -> dict[Any, Any]:
+    """The arguments, with their frames and series cut at the same labels."""
+    from shoal.dataframe.io.memory import from_pandas
+
+    lazy = {
+        place: value if isinstance(value, Collection) else from_pandas(value)
+        for place, value in arguments.items()
+        if isinstance(value, (Collection, pd.DataFrame, pd.Series)) and place != "meta"
+    }
+    first, *others = lazy.values()
+    if all(each._layout.divisions for each in lazy.values()):
+        return arguments | dict(zip(lazy, divided_alike(list(lazy.values())), strict=True))
+    if all(each.npartitions == 1 or each._frame.is_cut_like(first._frame) for each in others):
+        return arguments
+    raise ValueError("align_dataframes=True needs known divisions; call set_index, or repartition alike")
 
 
 def _operand(value: object) -> Operand | None:
@@ -183,14 +198,19 @@ def _row_by_row(source: Any, method: str, function: Any, meta: Any, /, **options
 class _LookUp:
     na_action: str | None
     table: pd.Series | None = None
+    declared: Any = None
 
     def __call__(self, values: pd.Series, table: pd.Series | None = None) -> pd.Series:
+        if table is not None and not len(table) and not len(values):
+            # pandas takes an empty table for one of floats.
+            return pd.Series(index=values.index, dtype=self.declared or table.dtype, name=values.name)
         return values.map(self.table if table is None else table, na_action=self.na_action)
 
 
-def _look_up(source: Any, table: Any, na_action: str | None) -> Any:
+def _look_up(source: Any, table: Any, na_action: str | None, meta: Any) -> Any:
     if isinstance(table, Collection):
-        return source._map("map", _LookUp(na_action), table._in_one_partition(), keeps_divisions=True)
+        look_up = _LookUp(na_action, declared=None if meta is None else make_meta(meta).dtype)
+        return source._map("map", look_up, table._in_one_partition(), keeps_divisions=True)
     if not isinstance(table, pd.Series):
         labels = pd.Index(list(table), tupleize_cols=False)
         table = pd.Series(list(table.values()), labels, dtype=None if table else "float64")
@@ -247,7 +267,7 @@ class UserFunctions:
             raise TypeError(f"values can be looked up in a dict or a Series, not a {type(arg).__name__}")
         if isinstance(arg, Mapping) and hasattr(arg, "__missing__"):
             return _row_by_row(self, "map", arg.__getitem__, meta, na_action=na_action)
-        found = _look_up(self, arg, na_action)
+        found = _look_up(self, arg, na_action, meta)
         if meta is None or is_scalar_meta(meta):
             return found
         return found._as_series(found._expr, Layout.of(make_meta(meta)).name)

@@ -14,6 +14,14 @@ def check_backend(backend: str | None) -> None:
         raise ValueError(f"dtype_backend must be 'numpy_nullable' or 'pyarrow', not {backend!r}")
 
 
+def check_engine(engine: Any) -> None:
+    """Parquet files are read and written as pyarrow would."""
+    if engine == "fastparquet" or not isinstance(engine, str | None):
+        raise NotImplementedError(f"engine={engine!r} is not supported; leave it out")
+    if engine not in (None, "auto", "pyarrow"):
+        raise ValueError(f"engine must be 'auto' or 'pyarrow', not {engine!r}")
+
+
 def dtype_for(backend: str | None, kind: pa.DataType) -> Any:
     """The backend's dtype for an Arrow type, or None where that is pandas' default."""
     if backend == "pyarrow":

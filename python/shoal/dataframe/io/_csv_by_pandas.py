@@ -32,7 +32,9 @@ def _read(file: File, options: dict[str, Any], path_label: str | None, paths: li
             f"{path}: its rows have more fields than its header; pass names= or index_col=False"
         )
     if path_label is not None:
-        rows.insert(len(rows.columns), path_label, pd.Categorical([path] * len(rows), paths))
+        convert = (options.get("converters") or {}).get(path_label, str)
+        categories = list(dict.fromkeys(map(convert, paths)))
+        rows.insert(len(rows.columns), path_label, pd.Categorical([convert(path)] * len(rows), categories))
     return rows
 
 
@@ -45,11 +47,15 @@ def check_options(reader: str, options: Iterable[str]) -> None:
             raise NotImplementedError(f"{name}= is not supported; use head() or the partitions")
 
 
-def read_by_pandas(files: Sequence[File], options: dict[str, Any], path_label: str | None) -> Any:
+def read_by_pandas(
+    files: Sequence[File], options: dict[str, Any], path_label: str | None, blocksize: int | None
+) -> Any:
     separator = options.get("sep") or options.get("delimiter") or ","
     is_exotic = options.get("skipfooter") or callable(options.get("on_bad_lines"))
     needs_python = is_exotic or (len(separator.encode()) > 1 and separator != r"\s+")
     options = options | ({"engine": "python"} if needs_python else {"low_memory": False})
     paths = list(dict.fromkeys(file.path for file in files))
     rows = from_map(_read, files, args=[options, path_label, paths], label="read_csv")
+    if blocksize is not None:
+        rows = rows._divided(rows._frame.split([max(1, -(-file.size // blocksize)) for file in files]), None)
     return rows.reset_index(drop=True)

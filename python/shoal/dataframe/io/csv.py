@@ -87,6 +87,9 @@ def read_csv(
         raise NotImplementedError("index_col is not supported; call set_index on the result")
     check_backend(dtype_backend)
     others = {name: value for name, value in others.items() if name not in _HINTS}
+    if others.get("lineterminator") == "\r\n":
+        # pandas' parser takes only one character, and ends lines so by default.
+        del others["lineterminator"]
     path_label = "path" if include_path_column is True else include_path_column or None
     if (
         others
@@ -95,13 +98,14 @@ def read_csv(
         or quoting == csv.QUOTE_NONNUMERIC
         or _is_pattern(sep or delimiter)
     ):
-        refuse(assume_missing=(assume_missing, False), blocksize=(blocksize or "default", "default"))
+        refuse(assume_missing=(assume_missing, False))
         defaults = read_csv.__kwdefaults__ or {}
         options = {
             name: given[name] for name in defaults if given[name] is not defaults[name] and name not in _OURS
         }
         check_options("read_csv", others)
-        return read_by_pandas(find(urlpath, storage_options), options | others, path_label)
+        size = None if blocksize == "default" else _size(blocksize)
+        return read_by_pandas(find(urlpath, storage_options), options | others, path_label, size)
     if compression is not None and not isinstance(compression, str):
         raise NotImplementedError(f"compression must be a format's name or None, not {compression!r}")
     if sep is not None and delimiter is not None:
@@ -145,16 +149,7 @@ def read_csv(
         dtype_backend,
     )
     columns = by_column.columns(files, chosen)
-    size = (
-        None
-        if blocksize is None
-        else parse_bytes(_DEFAULT_BLOCKSIZE if blocksize == "default" else blocksize)
-    )
-    if size is not None and size < 1:
-        raise ValueError(
-            f"blocksize must be positive, or None for one partition for each file, not {blocksize!r}"
-        )
-    frame, file_numbers = files.read(columns, usecols is not None, size)
+    frame, file_numbers = files.read(columns, usecols is not None, _size(blocksize))
 
     labels = list(chosen.values())
     exprs = [column.finish(frame, expr) for column, expr in zip(columns, frame.columns, strict=True)]
@@ -173,6 +168,16 @@ def read_table(urlpath: Any, blocksize: int | str | None = "default", **options:
     if "delimiter" not in options:
         options.setdefault("sep", "\t")
     return read_csv(urlpath, blocksize, **options)
+
+
+def _size(blocksize: int | str | None) -> int | None:
+    if blocksize is None:
+        return None
+    if (size := parse_bytes(_DEFAULT_BLOCKSIZE if blocksize == "default" else blocksize)) < 1:
+        raise ValueError(
+            f"blocksize must be positive, or None for one partition for each file, not {blocksize!r}"
+        )
+    return size
 
 
 def _is_pattern(separator: str | None) -> bool:

@@ -68,15 +68,17 @@ def to_csv(
     filename
         A pattern whose `*` stands for each partition's number, a folder, or with `single_file` the file.
     mode
-        "w", or "a" to add to a single file.
+        "w", or for a single file "a" to add to it, or "x" to raise if it exists when this is called.
     name_function
         Gives the text for `*` from a partition's number.
     compute
         If false, returns a list of one `Delayed`, which writes all the files.
     """
     target, mode = locate(filename, storage_options), mode.removesuffix("t")
-    if mode not in (("w", "a") if single_file else ("w",)):
-        raise NotImplementedError(f"mode must be 'w', or 'a' with single_file=True, not {mode!r}")
+    if mode not in (("w", "a", "x") if single_file else ("w",)):
+        raise NotImplementedError(f"mode must be 'w', or 'a' or 'x' with single_file=True, not {mode!r}")
+    if mode == "x" and target.file() is not None:
+        raise FileExistsError(f"{target.path} exists already, which mode='x' does not allow")
     if single_file and (name_function is not None or header_first_partition_only is False):
         raise ValueError("a single file has one name and one header")
     frame = df.to_frame() if df.ndim == 1 else df

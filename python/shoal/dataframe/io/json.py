@@ -85,6 +85,8 @@ def read_json(
     ----------
     blocksize
         Cut JSON lines into partitions of about this many bytes.
+    sample
+        A hint on how much to read for the columns, which here come from all records.
     meta
         The columns. Any record may bring a new one, so without this it takes a pass over the files to
         find them, when they are first needed.
@@ -92,7 +94,6 @@ def read_json(
         The name of one of pandas' parsers, or a function like its `read_json`.
     """
     refuse(
-        sample=(sample, _SAMPLE),
         typ=(kwargs.get("typ", "frame"), "frame"),
         nrows=(kwargs.get("nrows"), None),
         chunksize=(kwargs.get("chunksize"), None),

@@ -51,9 +51,10 @@ def from_pandas(
     if rows and index.nlevels == 1 and index.is_monotonic_increasing:
         if not index.is_unique:
             starts = sorted(set(index.searchsorted(index[starts]).tolist()))
-        divisions = tuple(index[at] for at in (*starts, -1))
+        divisions = tuple(index.take([*starts, -1]).tolist())
     bounds = list(zip(starts or [0], [*starts[1:], rows], strict=True))
-    layout, table = Layout.of(data)._replace(divisions=divisions), to_table(data)
+    layout = Layout.of(data)._replace(divisions=divisions, known_index=None if rows else index)
+    table = to_table(data)
     return wrap(Frame.from_tables(table.slices(bounds), layout.levels, layout.table_names), layout)
 
 

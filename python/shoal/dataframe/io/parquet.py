@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import datetime
 import functools
 import glob
 import json
-import numbers
-import operator
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -19,26 +16,20 @@ import pandas as pd
 import pyarrow as pa
 
 from shoal._engine import Expr, Frame, ParquetFiles, Table
-from shoal._files import Location, find, locate_all
-from shoal.dataframe._conversions import to_datetime, to_numeric
+from shoal._files import File, Location, find, locate_all
 from shoal.dataframe._convert import TEXT, levels_of, literal, table_of, to_index, to_parts
 from shoal.dataframe._core import refuse, wrap
 from shoal.dataframe._layout import Layout
-from shoal.dataframe.io._backends import check_backend, dtype_for
+from shoal.dataframe.io._backends import check_backend, check_engine, dtype_for
 from shoal.dataframe.io._csv_columns import unknown_column
+from shoal.dataframe.io._filesystems import on_filesystem
+from shoal.dataframe.io._parquet_filters import predicate
 from shoal.utils import parse_bytes
 
 _MISSING_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 _DASK_UNNAMED_INDEX = "__null_dask_index__"
+_COMPANIONS = ("/_metadata", "/_common_metadata", ".crc")
 _ALL_ROW_GROUPS = 2**62
-_COMPARISONS = {
-    **dict.fromkeys(("==", "="), operator.eq),
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 
 
 def read_parquet(
@@ -53,6 +44,14 @@ def read_parquet(
     dtype_backend: str | None = None,
     engine: str | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    filesystem: Any = None,
+    categories: Any = None,
+    parquet_file_extension: str | Sequence[str] | None = None,
+    aggregate_files: Any = None,
+    ignore_metadata_file: bool = False,
+    metadata_task_size: int | None = None,
+    arrow_to_pandas: Mapping[str, Any] | None = None,
+    dataset: Mapping[str, Any] | None = None,
 ) -> Any:
     """Read Parquet files lazily, as `pandas.read_parquet` would.
 
@@ -75,11 +74,22 @@ def read_parquet(
     split_row_groups, blocksize
         The row groups in a partition: all of a file (False), one (True), a number, or as many as fit in
         `blocksize` bytes, which is 64 MiB by default.
+    categories
+        Columns to read as categories, besides those that were written so.
+    parquet_file_extension
+        Read only the files whose names end so. By default, all that are not hidden are read.
+    ignore_metadata_file, metadata_task_size
+        Hints on how to get the footers. They always come from the files themselves.
     """
-    refuse(engine=(None if engine in ("auto", "pyarrow") else engine, None))
+    refuse(
+        aggregate_files=(aggregate_files or None, None),
+        arrow_to_pandas=(arrow_to_pandas if any((arrow_to_pandas or {}).values()) else None, None),
+        dataset=(dataset or None, None),
+    )
+    check_engine(engine)
     check_backend(dtype_backend)
-    locations = locate_all(path, storage_options)
-    files = ParquetFiles(find(locations, in_folder="**"))
+    locations = locate_all(*on_filesystem(path, filesystem, storage_options))
+    files = ParquetFiles(_with_extension(find(locations, in_folder="**"), parquet_file_extension))
     schema = _readable(pa.ipc.open_stream(files.schema).schema, columns, files.paths[0])
     folders = {
         key: values
@@ -110,15 +120,16 @@ def read_parquet(
     )
     exprs = dict(zip([*names, *stored, *folders], frame.columns, strict=True))
     if filters:
-        frame = frame.filter(_predicate(filters, frame, exprs, folders))
+        frame = frame.filter(predicate(filters, frame, exprs, folders))
     for key, values in folders.items():
-        categories = table_of(values.dropna().drop_duplicates().sort_values())
-        exprs[key] = Expr.call("categorize", [exprs[key], Expr.literal(categories)])
+        distinct = table_of(values.dropna().drop_duplicates().sort_values())
+        exprs[key] = Expr.call("categorize", [exprs[key], Expr.literal(distinct)])
 
     levels = [None if name == _DASK_UNNAMED_INDEX else name for name in meta.index.names] if stored else []
     labels = dict(zip(names, meta.columns, strict=True)) | {key: key for key in folders}
     if index is not None:
-        labels |= {name: name if level is None else level for name, level in zip(stored, levels, strict=True)}
+        own = {name: name if level is None else level for name, level in zip(stored, levels, strict=True)}
+        labels = own | labels
         levels = [] if index is False else list(index) if isinstance(index, (list, tuple)) else [index]
         stored = [_field(level, labels) for level in levels]
         labels = {name: label for name, label in labels.items() if name not in stored}
@@ -129,7 +140,7 @@ def read_parquet(
     header = (
         meta.columns
         if chosen == names
-        else pd.Index([labels[name] for name in chosen], name=meta.columns.name)
+        else pd.Index([labels[name] for name in chosen] or meta.columns[:0], name=meta.columns.name)
     )
 
     layout = Layout("frame", header, None, tuple(levels) or (None,))
@@ -149,7 +160,20 @@ def read_parquet(
     ):
         frame, layout = _with_range(frame, ranges[0]), layout._replace(index_names=(ranges[0]["name"],))
     result = wrap(frame, layout)
+    if categories:
+        result = result.astype(
+            dict.fromkeys([categories] if isinstance(categories, str) else categories, "category")
+        )
     return result if columns is None or pd.api.types.is_list_like(columns) else result[columns]
+
+
+def _with_extension(files: list[File], extension: str | Sequence[str] | None) -> list[File]:
+    endings = (extension,) if isinstance(extension, str) else tuple(extension or [""])
+    # Summaries and checksums hold no rows.
+    files = [file for file in files if not file.path.endswith(_COMPANIONS)] or files
+    if not (kept := [file for file in files if file.path.endswith(endings)]):
+        raise ValueError(f"none of the files, such as {files[0].path}, ends in {' or '.join(endings)}")
+    return kept
 
 
 def _readable(schema: pa.Schema, columns: Any, path: str) -> pa.Schema:
@@ -257,47 +281,6 @@ def _folder_values(paths: list[str], locations: list[Location]) -> dict[str, pd.
         else:
             columns[key] = pd.Series(texts, dtype=TEXT)
     return columns
-
-
-def _predicate(filters: Any, frame: Frame, exprs: dict[str, Expr], folders: Mapping[str, pd.Series]) -> Expr:
-    def condition(name: str, comparison: str, value: Any) -> Any:
-        if name not in exprs:
-            raise KeyError(f"filters: {unknown_column(name, exprs)}")
-        column = wrap(frame.select([name], [exprs[name]]), Layout("series"))
-        if name in folders:
-            column, value = _as_in_folders(column, value, comparison in ("in", "not in"))
-        if comparison in ("in", "not in"):
-            return column.isin(list(value)) if comparison == "in" else ~column.isin(list(value))
-        if comparison not in _COMPARISONS:
-            raise ValueError(f"filters: {comparison!r} is not one of {', '.join(_COMPARISONS)}, in, not in")
-        if exprs[name].kind == "category" and comparison not in ("==", "=", "!="):
-            column = column.astype(column._guessed_meta.dtype.categories.dtype)
-        holds = _COMPARISONS[comparison](column, value)
-        return holds & column.notna() if comparison == "!=" else holds
-
-    def joined(function: str, parts: Sequence[Expr]) -> Expr:
-        if not parts:
-            raise ValueError("filters: a list of conditions is empty")
-        return parts[0] if len(parts) == 1 else Expr.call(function, [parts[0], joined(function, parts[1:])])
-
-    alternatives = [filters] if isinstance(filters[0][0], str) else filters
-    return joined(
-        "or", [joined("and", [condition(*entry)._expr for entry in entries]) for entries in alternatives]
-    )
-
-
-def _as_in_folders(column: Any, value: Any, is_list: bool) -> tuple[Any, Any]:
-    """A folder's name has no type, so it is read as whatever a filter compares it with."""
-    values = list(value) if is_list else [value]
-    if column._expr.kind != "text":
-        values = [int(each) if isinstance(each, str) else each for each in values]
-    elif values and all(isinstance(each, datetime.date) for each in values):
-        column, values = to_datetime(column, format="ISO8601"), [*map(pd.Timestamp, values)]
-    elif values and all(isinstance(each, numbers.Real) and not isinstance(each, bool) for each in values):
-        column = to_numeric(column)
-    else:
-        values = [*map(str, values)]
-    return column, values if is_list else values[0]
 
 
 def _divisions(least: pd.Index, greatest: pd.Index) -> tuple[Any, ...] | None:

@@ -18,8 +18,10 @@ import pyarrow as pa
 from shoal._engine import ParquetFiles, Write, staged_files
 from shoal._files import Location, find, locate, open_file
 from shoal._writing import checked_names, write_part
-from shoal.dataframe._core import refuse
+from shoal.dataframe.io._backends import check_engine
 from shoal.dataframe.io._commit import HostEncoder, run_write
+from shoal.dataframe.io._filesystems import on_filesystem
+from shoal.dataframe.io._parquet_summary import SUMMARIES, write_summaries
 
 _SUFFIXES = (".parquet", ".parq", ".pq")
 
@@ -74,6 +76,13 @@ def _give_one_schema(options: dict[str, Any], commit: bytes, names: list[str]) -
             write_part(commit, name, functools.partial(_parquet().write_table, table, **options))
 
 
+def _review(options: dict[str, Any], summarises: bool, commit: bytes, names: list[str]) -> None:
+    _give_one_schema(options, commit, names)
+    if summarises:
+        # The commit moves the files of this very list.
+        names += write_summaries(commit, names)
+
+
 def to_parquet(
     df: Any,
     path: Any,
@@ -92,6 +101,7 @@ def to_parquet(
     compute_kwargs: Mapping[str, Any] | None = None,
     engine: str | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    filesystem: Any = None,
     **options: Any,
 ) -> Any:
     """Write one Parquet file for each partition into a folder, and return their paths.
@@ -112,11 +122,10 @@ def to_parquet(
         Gives a file's name from its partition's number. By default it is `part.0.parquet` and so on.
     schema
         Arrow types for some or all columns, as a dict or a `pyarrow.Schema`.
+    write_metadata_file
+        Also write `_metadata` and `_common_metadata`, for readers that want them. An append cannot.
     """
-    refuse(
-        engine=(None if engine in ("auto", "pyarrow") else engine, None),
-        write_metadata_file=(bool(write_metadata_file), False),
-    )
+    check_engine(engine)
     for name in options:
         if name not in inspect.signature(_parquet().write_table).parameters:
             hint = {"index": "; use write_index", "partition_cols": "; use partition_on"}.get(name, "")
@@ -125,7 +134,7 @@ def to_parquet(
         raise TypeError("only a DataFrame can be written as Parquet; call to_frame() first")
     if append and overwrite:
         raise ValueError("pass append or overwrite, not both")
-    target = locate(path, storage_options)
+    target = locate(*on_filesystem(path, filesystem, storage_options))
     keys = (
         []
         if partition_on is None
@@ -135,7 +144,7 @@ def to_parquet(
     )
     folders = [df._frame.uniform(column) for column in df[keys]._frame.columns]
     data = df[[label for label in df.columns if label not in keys]] if keys else df
-    if keys and not len(data.columns):
+    if keys and not len(data.columns) and not (write_index and any(df._layout.index_names)):
         raise ValueError("partition_on names every column, which leaves nothing to store")
     stored = pa.Schema.from_pandas(data._meta, preserve_index=write_index)
     metadata = {os.fsencode(key): os.fsencode(value) for key, value in (custom_metadata or {}).items()}
@@ -165,18 +174,24 @@ def to_parquet(
     frame = frame.select(frame.names + [str(key) for key in keys], frame.columns + folders)
 
     first = _check_append(target, stored, keys) if append else 0
+    if first and write_metadata_file:
+        raise NotImplementedError("an append cannot write _metadata; it removes the one that is there")
+    if not (name_function is None or callable(name_function)):
+        raise ValueError(f"name_function must be a function of the partition's number, not {name_function!r}")
     name_of = name_function or "part.{}.parquet".format
     names = checked_names([name_of(first + position) for position in range(df.npartitions)])
     suffixes = {*_SUFFIXES, *filter(None, (os.path.splitext(name)[1] for name in names))}
+    summaries = SUMMARIES if write_metadata_file else ()
     write = Write(
         target,
         ("", list(suffixes), False),
         "append" if append else "overwrite" if overwrite else "replace",
-        None if keys else names,
+        None if keys else [*names, *summaries],
+        summaries,
     )
     if overwrite:
         _check_only_parts(write, target.path, names)
-    review = functools.partial(_give_one_schema, options | codec)
+    review = functools.partial(_review, options | codec, bool(write_metadata_file))
     return run_write(
         write, frame, names, encoder, compute, compute_kwargs, [str(key) for key in keys], review
     )

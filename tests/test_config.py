@@ -154,3 +154,10 @@ def test_refresh_forgets_what_was_set(monkeypatch):
 def test_the_environment_is_read_on_import():
     program = "import shoal; print(shoal.config.get('memory-limit'))"
     assert run_python(program, SHOAL_MEMORY_LIMIT="1GiB") == "1GiB"
+
+
+def test_defaults_give_way_and_settings_can_be_forgotten():
+    settings = {"a": {"b-c": 1}}
+    config.update_defaults({"a": {"b_c": 2, "d": 3}}, settings)
+    assert [config.pop(key, None, settings) for key in ("a.b_c", "a.b_c", "x.y")] == [1, None, None]
+    assert settings == {"a": {"d": 3}}

@@ -85,6 +85,8 @@ def test_dasks_annotations_reach_a_client(client, tmp_path):
     with dask.annotate(retries=1):
         lazy = dask.delayed(second_time)()
     assert lazy.compute(scheduler=client.get) == "done"
+    (tmp_path / "tried").unlink()
+    assert shoal.compute(lazy, scheduler=client) == ("done",)
 
 
 def test_xarray_is_lazy_only_while_it_holds_lazy_arrays():

@@ -1,6 +1,10 @@
+import pickle
+
 import numpy as np
 import pytest
 
+from shoal import utils
+from shoal.sizeof import sizeof
 from shoal.utils import format_bytes, parse_bytes
 
 
@@ -70,3 +74,32 @@ def test_format_bytes(count, text):
 @pytest.mark.parametrize("count", [7**power for power in range(20)])
 def test_formatted_sizes_parse_back(count):
     assert parse_bytes(format_bytes(count)) == pytest.approx(count, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"),
+    [(0.00002, "20.00 us"), (0.25, "250.00 ms"), (90, "90.00 s"), (725, "12m 5s"), (200_000, "2d 7hr")],
+)
+def test_format_time(seconds, text):
+    assert utils.format_time(seconds) == text
+
+
+def test_names():
+    keys = [("read-csv-3fa0", 1), "('x-2', 1)", b"sum-abcdefab", "0f" * 16, "<a.B object at 0x1>", 5]
+    assert list(map(utils.key_split, keys)) == ["read-csv", "x", "sum", "data", "B", "Other"]
+    assert sorted(["f10", "f9", "1"], key=utils.natural_sort_key) == ["1", "f9", "f10"]
+    assert (utils.typename(1), utils.typename(np.ndarray)) == ("int", "numpy.ndarray")
+
+
+def test_what_tasks_carry_can_be_pickled():
+    lock = utils.SerializableLock()
+    count, twin = pickle.loads(pickle.dumps((utils.M.count, lock)))
+    assert utils.apply(count, ("banana", "a")) == 3
+    with lock:
+        assert twin.locked() and not utils.SerializableLock().locked()
+
+
+def test_sizeof_looks_inside_and_survives_cycles():
+    nested = [{"values": np.zeros(1000)[::2]}]
+    nested.append(nested)
+    assert 4000 < sizeof(nested) < 5000

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from shoal._annotations import wishes_in
 from shoal._engine import Task
 from shoal._task_graphs import Tasks, leaves
 from shoal.base import Lazy
@@ -44,11 +45,16 @@ class Foreign(Lazy):
         for each in collections:
             groups.setdefault(getattr(each, "__dask_optimize__", None) if optimize else None, []).append(each)
         graph: dict[Hashable, Any] = {}
+        annotations: dict[str, dict[Hashable, Any]] = {}
         for optimizer, group in groups.items():
             merged = _merged([each.__dask_graph__() for each in group])
+            for layer in getattr(merged, "layers", {}).values():
+                for name, value in wishes_in(layer.annotations or {}).items():
+                    annotations.setdefault(name, {}).update(dict.fromkeys(layer, value))
             keys = [each.__dask_keys__() for each in group]
             graph.update((optimizer(merged, keys) if optimizer else merged).items())
         tasks = Tasks(graph, shares_keys=True)
+        tasks.annotations = annotations
         return [cls(each, tasks) for each in collections]
 
     def __shoal_task__(self) -> Task:

@@ -105,7 +105,8 @@ class Tasks:
         is_expression = not isinstance(graph, Mapping)
         if is_expression and not hasattr(graph, "__dask_graph__"):
             raise TypeError(f"a graph is a mapping from keys to tasks, not a {type(graph).__name__}")
-        self._annotations = graph.__dask_annotations__() if hasattr(graph, "__dask_annotations__") else {}
+        self.annotations = graph.__dask_annotations__() if hasattr(graph, "__dask_annotations__") else {}
+        """By name, the value for each key."""
         self._graph = dict((graph.__dask_graph__() if is_expression else graph).items())
         self._shares_keys = shares_keys
         self._made: dict[Hashable, Task] = {}
@@ -143,10 +144,14 @@ class Tasks:
 
     def _task(self, key: Hashable, form: Any, needs: Iterable[Any]) -> Task:
         inputs = [need.task if type(need) is Outside else self._made[need] for need in needs]
-        own = {name: by_key[key] for name, by_key in self._annotations.items() if key in by_key}
+        own = {name: by_key[key] for name, by_key in self.annotations.items() if key in by_key}
         token = int(tokenize("graph", key), 16) if self._shares_keys else None
         return Task(
-            Annotated(run, own) if own else run, key_split(key), (form, *inputs), token=token, traverse=False
+            Annotated(run, own, key) if own else run,
+            key_split(key),
+            (form, *inputs),
+            token=token,
+            traverse=False,
         )
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     Settings = dict[str, Any]
 
-__all__ = ["config", "get", "merge", "refresh", "set", "update"]
+__all__ = ["config", "get", "merge", "pop", "refresh", "set", "update", "update_defaults"]
 
 _ENVIRONMENT_PREFIX = "SHOAL_"
 _SHELL_WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -50,6 +50,15 @@ def get(key: str, default: Any = _ABSENT, config: Settings | None = None, overri
                 raise KeyError(key)
             return default
     return found
+
+
+def pop(key: str, default: Any = _ABSENT, config: Settings | None = None) -> Any:
+    """As `get`, and forget the setting."""
+    value, (parents, _, name) = get(key, default, config), key.rpartition(".")
+    section = get(parents, None, config) if parents else _global_config if config is None else config
+    if isinstance(section, dict):
+        section.pop(_stored_spelling(name, section), None)
+    return value
 
 
 class set:
@@ -136,6 +145,11 @@ def update(
         elif new_wins:
             old[name] = value
     return old
+
+
+def update_defaults(new: Mapping[str, Any], config: Settings | None = None) -> None:
+    """Add the settings that have no value yet, as a library does when it is imported."""
+    update(_global_config if config is None else config, new, priority="old")
 
 
 def merge(*dicts: Mapping[str, Any]) -> Settings:

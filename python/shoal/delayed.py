@@ -131,7 +131,7 @@ class Delayed(Task, Lazy):
 
     def __new__(cls, /, *args: Any, **kwargs: Any) -> Self:
         """Takes a key and a graph in Dask's format, and perhaps a `length`, or else what `Task` takes."""
-        if len(args) > 2 and type(args[1]) is str:
+        if len(args) > 2 and isinstance(args[1], str):
             return _new(cls, *args, **kwargs)
         return _of_graph(cls, *args, **kwargs)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
+from shoal._annotations import Annotated
 from shoal._containers import substitute
 from shoal._engine import Plan, Task
 from shoal.bag._reductions import tree
@@ -96,7 +97,8 @@ class _Copier:
         values = [self.copies[each._token] if self._is_copied(each) else each for each in task._arguments]
         args, kwargs = values[:count], dict(zip(task._keywords, values[count:], strict=True))
         if is_leaf and self.blocker is not None:
-            function, args = partial(_call_after, function), [self.blocker, *args]
+            waiting, args = partial(_call_after, function), [self.blocker, *args]
+            function = Annotated(waiting, function.wishes) if type(function) is Annotated else waiting
         identity = self.seed, task._token, sorted(self.kept), self.blocker
         token = None if self.seed is None else int(tokenize(*identity), 16)
         details = task._details and Details(length=task._details.length, keeps=task._details.keeps)

@@ -223,7 +223,7 @@ def _first_items(count: int, warns: bool, lists: list[list[Any]]) -> list[Any]:
     if warns and len(items) < count:
         warnings.warn(
             f"Insufficient elements for `take`: {count} were asked for, and there are {len(items)}",
-            stacklevel=3,
+            stacklevel=4,
         )
     return items
 

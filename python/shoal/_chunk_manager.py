@@ -14,7 +14,6 @@ from typing import Any
 from xarray.namedarray.parallelcompat import ChunkManagerEntrypoint
 
 import shoal
-from shoal._redirect import is_installed
 from shoal._xarray_parts import as_array
 
 
@@ -41,8 +40,7 @@ class ChunkManager(ChunkManagerEntrypoint[Any]):
         return self.array_api.Array
 
     def is_chunked_array(self, data: Any) -> bool:
-        # Where Shoal stands in for Dask, xarray's manager for that claims these arrays, and only one may.
-        return "shoal.array" in sys.modules and isinstance(data, self.array_cls) and not is_installed()
+        return "shoal.array" in sys.modules and isinstance(data, self.array_cls)
 
     def chunks(self, data: Any) -> Any:
         return data.chunks
@@ -58,7 +56,7 @@ class ChunkManager(ChunkManagerEntrypoint[Any]):
     def compute(self, *data: Any, **kwargs: Any) -> Any:
         results = zip(data, shoal.compute(*data, **kwargs), strict=True)
         return tuple(
-            as_array(result, x.dtype) if isinstance(x, self.array_cls) else result for x, result in results
+            as_array(result, x.dtype) if self.is_chunked_array(x) else result for x, result in results
         )
 
     def persist(self, *data: Any, **kwargs: Any) -> Any:

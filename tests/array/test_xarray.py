@@ -114,6 +114,22 @@ def test_compute_persist_and_delayed_take_xarray_objects(eager, any_scheduler):
     assert shoal.compute(eager)[0] is eager
 
 
+def test_map_blocks_calls_the_function_on_each_block(eager, any_scheduler):
+    def centred(block, by):
+        return (block - block.mean("time")).assign_coords(top=block.lat * by).to_dataset(name="anomaly")
+
+    x = eager.chunk(time=13, lat=3)
+    halves = [eager[:13], eager[13:]]
+    wanted = xr.concat([centred(half, 2) for half in halves], "time")
+    for result in (x.map_blocks(centred, [2]), xr.map_blocks(centred, x, [2], template=centred(x, 2))):
+        assert result.anomaly.chunks == x.chunks
+        xr.testing.assert_allclose(result.compute(), wanted)
+    with pytest.raises(ValueError, match="other values of 'lon'"):
+        x.map_blocks(lambda block: block.assign_coords(lon=-block.lon), template=x).compute()
+    with pytest.raises(ValueError, match="2 blocks along 'time'"):
+        x.map_blocks(lambda block: block.sum("time"))
+
+
 def test_dasks_arrays_stay_dasks(eager):
     pytest.importorskip("dask.array")
     theirs = eager.chunk(time=7, chunked_array_type="dask").chunk(lat=2)
@@ -144,7 +160,7 @@ assert ("shoal.array" in sys.modules) == {library == "shoal"}
 @pytest.mark.parametrize("imports", ["import dask.array, xarray as xr", "import xarray as xr, dask.array"])
 def test_where_shoal_stands_in_for_dask(imports):
     program = f"""import shoal; shoal.install(); {imports}
-x = xr.DataArray([[1, 2], [3, 4]], dims=["a", "b"]).chunk(1).chunk(a=-1)
+x = xr.DataArray([[1, 2], [3, 4]], dims=["a", "b"]).chunk(1).chunk(a=2)
 assert isinstance(x.data, shoal.array.Array) and x.chunks == ((2,), (1, 1))
 assert x.isel(a=[1, 0], b=[1, 0]).compute().values.tolist() == [[4, 3], [2, 1]]
 """

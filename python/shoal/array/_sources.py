@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from shoal._containers import substitute
+from shoal._containers import parts
 from shoal._engine import Plan, Task, Tensor
 from shoal._task_graphs import Tasks
 from shoal.array._blocks import conformed, is_scipy, meta_of, native_name
@@ -87,7 +87,7 @@ def from_array(
 
 def holds_lazy(value: Any) -> bool:
     """Whether it is a lazy array, or a container with one in it."""
-    return substitute(value, Array, id) is not value
+    return isinstance(value, Array) or ((own := parts(value)) is not None and any(map(holds_lazy, own[1])))
 
 
 def asanyarray(a: Any, dtype: Any = None, order: Any = None, *, like: Any = None, **kwargs: Any) -> Array:

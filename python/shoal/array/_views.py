@@ -20,10 +20,17 @@ from shoal.array._sources import as_shape, asanyarray
 _MOST_REREADS = 3
 
 
+def _viewed(x: Array, picks: Sequence[tuple[int, int, int | None]], chunks: Chunks) -> Array:
+    # xarray compares arrays by their tokens before it computes them.
+    if chunks == x.chunks and picks == [(0, 1, axis) for axis in range(x.ndim)]:
+        return x.copy()
+    return Array._of(x._tensor.view(picks, tuple(map(sum, chunks))), chunks, x._meta)
+
+
 def _rearranged(x: Array, axes: Sequence[int | None], chunks: Chunks) -> Array:
     """`axes` says where each of its axes goes. One of length one may go nowhere."""
     picks = [(0, int(axis is not None), axis) for axis in axes]
-    return Array._of(x._tensor.view(picks, tuple(map(sum, chunks))), chunks, x._meta)
+    return _viewed(x, picks, chunks)
 
 
 def transpose(a: Any, axes: Sequence[int] | None = None) -> Array:
@@ -128,7 +135,7 @@ def basic_index(x: Array, index: Any) -> Array:
             picks.append((position % x.shape[axis], 0, None))
         else:
             raise IndexError(f"index {position} is out of bounds for axis {axis} with size {x.shape[axis]}")
-    return Array._of(x._tensor.view(picks, tuple(map(sum, chunks))), tuple(chunks), x._meta)
+    return _viewed(x, picks, tuple(chunks))
 
 
 def concatenate(

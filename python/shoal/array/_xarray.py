@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
 from shoal.array._core import Array
+from shoal.array._sources import holds_lazy
 
 
 def _become_default(options: ModuleType) -> None:
@@ -29,7 +31,35 @@ def _keep_axes_apart(indexing: ModuleType) -> None:
     dasks._oindex_get = outer
 
 
-_CHANGES = {"xarray.core.options": _become_default, "xarray.core.indexing": _keep_axes_apart}
+def _claim_arrays(daskmanager: ModuleType) -> None:
+    """Where Shoal stands in for Dask, the manager for that would claim its arrays too, and only one may."""
+    usual = daskmanager.DaskManager.is_chunked_array
+    daskmanager.DaskManager.is_chunked_array = lambda self, x: not isinstance(x, Array) and usual(self, x)
+
+
+def _map_own_blocks(parallel: Any) -> None:
+    """Otherwise xarray would call the function once, on the whole."""
+    usual = parallel.map_blocks
+
+    @functools.wraps(usual)
+    def map_blocks(func: Any, obj: Any, args: Any = (), kwargs: Any = None, template: Any = None) -> Any:
+        if not holds_lazy(obj):
+            return usual(func, obj, args, kwargs, template)
+        from shoal.array import _xarray_blocks
+
+        return _xarray_blocks.map_blocks(func, obj, args, kwargs or {}, template)
+
+    parallel.map_blocks = map_blocks
+    if hasattr(package := sys.modules["xarray"], "map_blocks"):
+        vars(package)["map_blocks"] = map_blocks
+
+
+_CHANGES = {
+    "xarray.core.options": _become_default,
+    "xarray.core.indexing": _keep_axes_apart,
+    "xarray.core.parallel": _map_own_blocks,
+    "xarray.namedarray.daskmanager": _claim_arrays,
+}
 
 
 class _WhenImported:

@@ -10,6 +10,7 @@ import numpy as np
 
 from shoal.array import _elementwise
 from shoal.array._core import Array, placed
+from shoal.array._dispatch import defers
 from shoal.array._elementwise import elemwise
 from shoal.array._routines.creation import zeros_like
 from shoal.array._sources import asanyarray, holds_lazy
@@ -50,7 +51,8 @@ def _numpys_unless_lazy(function: Callable[..., Array]) -> Callable[..., Any]:
 
     @wraps(function)
     def either(*args: Any, **kwargs: Any) -> Any:
-        return (function if holds_lazy((args, kwargs)) else getattr(np, either.__name__))(*args, **kwargs)
+        is_ours = holds_lazy((args, kwargs)) and not any(map(defers, args))
+        return (function if is_ours else getattr(np, either.__name__))(*args, **kwargs)
 
     return either
 

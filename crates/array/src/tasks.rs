@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use shoal_core::parallel::map_in_parallel;
-use shoal_core::{Context, Error, Foreign, Kernel, Outcome, Result, Value, host};
+use shoal_core::{Context, Error, Foreign, Kernel, Nature, Outcome, Result, Value, host};
 
 use crate::block::{import, interpreter};
 use crate::kernels::fold::{self, Fold};
@@ -213,6 +213,10 @@ pub struct List;
 impl Kernel for List {
     fn name(&self) -> Arc<str> {
         "persist".into()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Arranges
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

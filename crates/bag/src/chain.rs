@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bumpalo::Bump;
 use serde::{Deserialize, Serialize};
-use shoal_core::{Context, Foreign, Kernel, Offload, Outcome, Place, Result, Token, Value, host};
+use shoal_core::{Context, Foreign, Kernel, Nature, Offload, Outcome, Place, Result, Token, Value, host};
 
 use crate::machine::Machine;
 use crate::sink::Reducing;
@@ -80,6 +80,10 @@ impl Kernel for Chain {
         let names =
             source.into_iter().chain(self.steps.iter().map(|step| &*step.name)).chain([&*self.sink.name]);
         Vec::from_iter(names.filter(|name| !name.is_empty())).join("-").into()
+    }
+
+    fn nature(&self) -> Nature {
+        if self.sink.deals { Nature::Deals } else { Nature::Works }
     }
 
     fn runs_in_host(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use shoal_core::{Context, Graph, Kernel, Lowering, Node, Outcome, Plan, Port, Result, Token, Value};
+use shoal_core::{Context, Graph, Kernel, Lowering, Nature, Node, Outcome, Plan, Port, Result, Token, Value};
 
 use crate::interpreter;
 
@@ -71,6 +71,10 @@ impl Taking {
 impl Kernel for Taking {
     fn name(&self) -> Arc<str> {
         "take".into()
+    }
+
+    fn nature(&self) -> Nature {
+        if self.unread == 0 { Nature::Arranges } else { Nature::Works }
     }
 
     fn run(&self, lists: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

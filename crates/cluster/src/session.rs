@@ -332,7 +332,8 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    fn put(&self, tag: u64) {
+    /// Adds a tag.
+    pub fn put(&self, tag: u64) {
         self.tags.lock().push_back(tag);
         self.filled.notify_one();
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::primitives::Constant;
-use crate::{Context, Graph, Kernel, Outcome, Pile, Port, Result, Value};
+use crate::{Context, Graph, Kernel, Nature, Outcome, Pile, Port, Result, Value};
 
 /// The parts of some piles, or of lists of them, one after another.
 pub fn chained(values: impl IntoIterator<Item = Value>) -> Result<Pile> {
@@ -61,6 +61,10 @@ impl Kernel for Exchange {
         "exchange".into()
     }
 
+    fn nature(&self) -> Nature {
+        Nature::Plans
+    }
+
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
         let buckets = transposed(inputs)?.into_iter().take(self.0);
         Ok(Outcome::Many(buckets.map(|bucket| Value::List(bucket.into())).collect()))
@@ -74,6 +78,10 @@ struct Chain;
 impl Kernel for Chain {
     fn name(&self) -> Arc<str> {
         "chain".into()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Arranges
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

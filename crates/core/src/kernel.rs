@@ -22,8 +22,26 @@ pub trait Kernel: Send + Sync {
         if self.runs_in_host() { Offload::OnRequest } else { Offload::Never }
     }
 
+    /// What an executor that spans machines needs to know to place it.
+    fn nature(&self) -> Nature {
+        Nature::Works
+    }
+
     /// Does the work.
     fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome>;
+}
+
+/// What a task does with its inputs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    /// Reads them.
+    Works,
+    /// Reads them, and gives a list whose items go to different tasks.
+    Deals,
+    /// Only passes their handles on, so it can run anywhere.
+    Arranges,
+    /// Shares their handles out among other tasks, so it must run beside the scheduler.
+    Plans,
 }
 
 /// When a task should go to another process.
@@ -55,6 +73,11 @@ pub trait Context {
 
     /// Fails if rows of this size are too many to hand back in one piece.
     fn check_result(&self, bytes: usize) -> Result<()>;
+
+    /// Whether the tasks that this one adds will run on other machines.
+    fn spans_machines(&self) -> bool {
+        false
+    }
 }
 
 /// Part of the memory budget, which is given back when this is dropped.

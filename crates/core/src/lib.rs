@@ -18,7 +18,7 @@ pub mod wire;
 pub use error::{Error, Misguess, Place, Result};
 pub use graph::{Graph, Port, Task};
 pub use host::Foreign;
-pub use kernel::{Context, Executor, Kernel, Offload, Outcome, Reservation};
+pub use kernel::{Context, Executor, Kernel, Nature, Offload, Outcome, Reservation};
 pub use numeric::Numeric;
 pub use pile::{Keeping, Kept, Part, Pile};
 pub use plan::{Guess, Lowering, Node, Plan, PlanOptions};

@@ -17,6 +17,11 @@ pub trait Keeping: Any + Send + Sync {
 
     /// What [`Column::storage`] says of it.
     fn storage(&self) -> Option<DataType>;
+
+    /// The node where it is best read, if it is on another machine.
+    fn node(&self) -> Option<u32> {
+        None
+    }
 }
 
 /// A column, or the way to get it.
@@ -43,6 +48,11 @@ impl Kept {
             Self::Held(column) => column.storage(),
             Self::Entrusted(keeping, _) => keeping.storage(),
         }
+    }
+
+    /// As [`Keeping::node`].
+    pub fn node(&self) -> Option<u32> {
+        if let Self::Entrusted(keeping, _) = self { keeping.node() } else { None }
     }
 
     /// Roughly the bytes that it takes once it is loaded.
@@ -142,6 +152,11 @@ impl Pile {
         self.parts.iter().map(Part::size).sum()
     }
 
+    /// Whether any of it is on another machine.
+    pub fn is_far(&self) -> bool {
+        self.parts.iter().flat_map(|part| &part.columns).any(|column| column.node().is_some())
+    }
+
     /// The batches, one at a time. The pile lets go of each as it is read.
     pub fn batches(self) -> impl Iterator<Item = Result<Batch>> {
         self.parts.into_iter().map(|part| part.load())
@@ -165,12 +180,14 @@ impl Pile {
         }
     }
 
-    /// Runs of neighbouring parts, each of at most `bytes` and `rows` unless it is one part.
+    /// Runs of neighbouring parts on one node, each of at most `bytes` and `rows` unless it is one part.
     pub fn runs(self, bytes: usize, rows: usize) -> Vec<Self> {
-        let (mut runs, mut filled) = (Vec::<Self>::new(), (0, 0));
+        let (mut runs, mut filled, mut node) = (Vec::<Self>::new(), (0, 0), None);
         for part in self.parts {
+            let own = part.columns.iter().find_map(Kept::node);
+            let stays = own.and_then(|own| node.replace(own)).is_none_or(|last| Some(last) == own);
             filled = (filled.0 + part.size(), filled.1 + part.rows);
-            match runs.last_mut().filter(|_| filled.0 <= bytes && filled.1 <= rows) {
+            match runs.last_mut().filter(|_| stays && filled.0 <= bytes && filled.1 <= rows) {
                 Some(run) => run.parts.push(part),
                 None => {
                     filled = (part.size(), part.rows);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Graph, Kernel, Outcome, Port, Result, Value};
+use crate::{Context, Graph, Kernel, Nature, Outcome, Port, Result, Value};
 
 /// A task that gives a value known in advance.
 #[derive(Serialize, Deserialize)]
@@ -14,6 +14,10 @@ pub struct Constant(pub Value);
 impl Kernel for Constant {
     fn name(&self) -> Arc<str> {
         "constant".into()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Arranges
     }
 
     fn run(&self, _: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

@@ -1,7 +1,7 @@
 //! Tasks and values as bytes. Foreign objects travel beside the bytes, so that an executor can
 //! send each to a worker once.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::Buffer;
@@ -27,6 +27,7 @@ thread_local! {
     // serde passes no context down, so the objects of the current message wait here.
     static OBJECTS: RefCell<Vec<Foreign>> = const { RefCell::new(Vec::new()) };
     static COLUMNS: RefCell<Option<Vec<Kept>>> = const { RefCell::new(None) };
+    static SETS_ALL_APART: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Encodes a description.
@@ -53,7 +54,15 @@ pub fn encode_apart<T: Serialize + ?Sized>(description: &T) -> Result<(Message, 
     Ok((message?, columns))
 }
 
-/// Undoes [`encode_apart`].
+/// As [`encode_apart`], for every column of a pile. None is loaded.
+pub fn encode_handles<T: Serialize + ?Sized>(description: &T) -> Result<(Message, Vec<Kept>)> {
+    SETS_ALL_APART.set(true);
+    let encoded = encode_apart(description);
+    SETS_ALL_APART.set(false);
+    encoded
+}
+
+/// Undoes [`encode_apart`] or [`encode_handles`].
 pub fn decode_apart<T: DeserializeOwned>(
     bytes: &[u8],
     objects: Vec<Foreign>,
@@ -67,9 +76,10 @@ pub fn decode_apart<T: DeserializeOwned>(
 
 pub(crate) fn set_apart(kept: &Kept) -> Result<Option<usize>> {
     let is_compressed = |column| matches!(column, Column::Coded(coded) if coded.role == Role::Compression && matches!(*coded.values, Column::Plain(_)));
-    let suits = COLUMNS.with_borrow(Option::is_some)
-        && kept.size() >= LEAST_APART
-        && (kept.storage().is_some() || is_compressed(kept.load()?));
+    let suits = SETS_ALL_APART.get()
+        || COLUMNS.with_borrow(Option::is_some)
+            && kept.size() >= LEAST_APART
+            && (kept.storage().is_some() || is_compressed(kept.load()?));
     Ok(COLUMNS.with_borrow_mut(|columns| {
         let columns = columns.as_mut().filter(|_| suits)?;
         columns.push(kept.clone());

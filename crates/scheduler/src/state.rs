@@ -4,14 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use shoal_core::{Context, Graph, Kernel, Outcome, Port, Result, Value};
+use shoal_core::{Context, Graph, Kernel, Nature, Outcome, Port, Result, Value};
 
 /// How far the scheduler looks around a shared value for work that would free it.
 const NEARBY: usize = 8;
 const NONE: u32 = u32::MAX;
 
 /// A task of one run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TaskId(u32);
 
 /// The command to run a task.
@@ -125,6 +125,47 @@ impl Scheduler {
             }
         }
         None
+    }
+
+    /// The task that waits for an assigned task's outputs, if only one does, and for how many of its inputs.
+    pub fn only_reader(&self, task: TaskId) -> Option<(TaskId, u32)> {
+        let mut found = None;
+        for port in self.outputs(task) {
+            let mut link = self.ports[port.0 as usize].first_waiter;
+            while let Some(&Waiter { task, next }) = self.waiters.get(link as usize) {
+                let (reader, inputs) = found.get_or_insert((TaskId(task), 0));
+                if reader.0 != task {
+                    return None;
+                }
+                (*inputs, link) = (*inputs + 1, next);
+            }
+        }
+        found
+    }
+
+    /// Assigns a task that lacks only `promised` inputs, which its worker will make first, if its kernel `suits`.
+    pub fn assign_early(
+        &mut self,
+        task: TaskId,
+        promised: u32,
+        suits: impl FnOnce(&dyn Kernel) -> bool,
+    ) -> Option<Assignment> {
+        let record = &mut self.tasks[task.0 as usize];
+        let kernel =
+            record.kernel.take_if(|kernel| record.stage == Stage::Waiting(promised) && suits(&**kernel))?;
+        record.stage = Stage::Running;
+        Some(Assignment { task, kernel })
+    }
+
+    /// Whether a task has deferred inputs.
+    pub fn defers(&self, task: TaskId) -> bool {
+        let record = &self.tasks[task.0 as usize];
+        record.edges.len() > record.inputs as usize
+    }
+
+    /// How many inputs of unfinished tasks, and targets, name a port.
+    pub fn holds(&self, port: Port) -> u32 {
+        self.ports[port.0 as usize].holds
     }
 
     /// The inputs of an assigned task, in order.
@@ -344,6 +385,10 @@ struct Forward;
 impl Kernel for Forward {
     fn name(&self) -> Arc<str> {
         "forward".into()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Arranges
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow_array::UInt32Array;
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
-use shoal_core::{Batch, Context, Graph, Kernel, Outcome, Pile, Port, Result, Value};
+use shoal_core::{Batch, Context, Graph, Kernel, Nature, Outcome, Part, Pile, Port, Result, Value};
 
 use super::piles::{blank_of, whole};
 use super::scatter::{DEALT_ROWS, Route, Scatter, filled_buckets, most_buckets};
@@ -47,7 +47,8 @@ impl Divide {
         outputs: usize,
         bounds: Option<Port>,
     ) -> Vec<Port> {
-        let plan = Planning { divide: self, outputs, has_bounds: bounds.is_some(), depth: 0 };
+        let plan =
+            Planning { divide: self, outputs, has_bounds: bounds.is_some(), depth: 0, step: Step::First };
         graph.add_many(Arc::new(plan), &[inputs, bounds.as_slice()].concat(), outputs)
     }
 }
@@ -59,6 +60,25 @@ struct Planning {
     has_bounds: bool,
     /// How often these rows have been divided already.
     depth: u64,
+    step: Step,
+}
+
+/// Rows on other machines are read by tasks there, after which the planning goes on.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Step {
+    First,
+    /// They are few enough for one task, which this is.
+    Sent,
+    /// The last input is a sample of the keys.
+    Sampled,
+}
+
+impl Planning {
+    fn go_on(&self, step: Step, mut graph: Graph, inputs: Vec<Value>, sample: Option<Port>) -> Outcome {
+        let ports = Vec::from_iter(inputs.into_iter().map(|input| graph.constant(input)).chain(sample));
+        let outputs = graph.add_many(Arc::new(Self { step, ..self.clone() }), &ports, self.outputs);
+        Outcome::Grow(Box::new(graph), outputs)
+    }
 }
 
 #[typetag::serde]
@@ -67,13 +87,21 @@ impl Kernel for Planning {
         self.divide.work.name()
     }
 
+    fn nature(&self) -> Nature {
+        if self.step == Step::Sent { Nature::Works } else { Nature::Plans }
+    }
+
     fn run(&self, mut inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
-        let given =
-            inputs.pop_if(|_| self.has_bounds).map(|bounds| whole(bounds.into_pile()?)).transpose()?;
+        let mut last =
+            |is_there| inputs.pop_if(|_| is_there).map(|rows| whole(rows.into_pile()?)).transpose();
+        let (sample, given) = (last(self.step == Step::Sampled)?, last(self.has_bounds)?);
         let pile = chained(inputs)?;
         let (rows, bytes) = (pile.rows(), pile.size());
         let is_small = rows < 2 || rows <= 2 * BUCKET_ROWS && bytes <= context.task_bytes();
         if is_small && given.is_none() {
+            if context.spans_machines() && pile.is_far() {
+                return Ok(self.go_on(Step::Sent, Graph::default(), vec![pile.into()], None));
+            }
             let result = self.divide.work.run(pile, false, context)?;
             let blank = (self.outputs > 1).then(|| blank_of(&result)).transpose()?;
             let others = blank.into_iter().flat_map(|blank| vec![Pile::from(blank).into(); self.outputs - 1]);
@@ -85,8 +113,29 @@ impl Kernel for Planning {
         let route = match &self.divide.ordering {
             None => Route::Hash { count, salt: self.depth + 1 },
             Some(ordering) => {
-                let drawn =
-                    draw_bounds(&pile.pick(&self.divide.keys), ordering, if is_small { 1 } else { count })?;
+                let (keys, sampling) =
+                    (pile.pick(&self.divide.keys), Sampling(rows.div_ceil(SAMPLED * count)));
+                let drawn = match sample {
+                    _ if is_small => blank_of(&keys)?.load()?,
+                    Some(sample) => draw_bounds(&sample, ordering, count)?,
+                    None if context.spans_machines() && keys.is_far() => {
+                        let (mut graph, sampling) = (Graph::default(), Arc::new(sampling));
+                        let runs = keys
+                            .runs(context.task_bytes(), DEALT_ROWS)
+                            .into_iter()
+                            .filter(|run| run.rows() > 0);
+                        let samples = Vec::from_iter(runs.map(|run| graph.add_on(sampling.clone(), [run])));
+                        let sample = graph.chain(&samples);
+                        let inputs = [pile].into_iter().chain(given.map(|given| Part::from(given).into()));
+                        return Ok(self.go_on(
+                            Step::Sampled,
+                            graph,
+                            inputs.map(Value::from).collect(),
+                            Some(sample),
+                        ));
+                    }
+                    None => draw_bounds(&sampling.of(&keys)?, ordering, count)?,
+                };
                 next.route_by_order(ordering, drawn, given)?
             }
         };
@@ -99,28 +148,44 @@ impl Kernel for Planning {
     }
 }
 
+/// Takes about one in so many rows.
+#[derive(Serialize, Deserialize)]
+struct Sampling(usize);
+
+impl Sampling {
+    fn of(&self, keys: &Pile) -> Result<Batch> {
+        let (mut samples, mut next, mut random) = (Vec::new(), 0, fastrand::Rng::with_seed(0));
+        for part in &keys.parts {
+            let mut rows = Vec::new();
+            while next < part.rows {
+                rows.push(next as u32);
+                next += random.usize(1..2 * self.0);
+            }
+            next -= part.rows;
+            if !rows.is_empty() {
+                samples.push(take_batch(&part.load()?, &rows.into())?);
+            }
+        }
+        concat_batches(&samples)
+    }
+}
+
+#[typetag::serde(name = "KeySampling")]
+impl Kernel for Sampling {
+    fn name(&self) -> Arc<str> {
+        "sample_keys".into()
+    }
+
+    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
+        Ok(Pile::from(Part::from(self.of(&chained(inputs)?)?)).into())
+    }
+}
+
 /// Keys that would cut the rows into `count` equal ranges. A frequent key may be among them several times.
-fn draw_bounds(keys: &Pile, ordering: &Ordering, count: usize) -> Result<Batch> {
-    if count == 1 {
-        return blank_of(keys)?.load();
-    }
-    let (step, mut random) = (keys.rows().div_ceil(SAMPLED * count), fastrand::Rng::with_seed(0));
-    let (mut samples, mut next) = (Vec::new(), 0);
-    for part in &keys.parts {
-        let mut rows = Vec::new();
-        while next < part.rows {
-            rows.push(next as u32);
-            next += random.usize(1..2 * step);
-        }
-        next -= part.rows;
-        if !rows.is_empty() {
-            samples.push(take_batch(&part.load()?, &rows.into())?);
-        }
-    }
-    let sample = concat_batches(&samples)?;
+fn draw_bounds(sample: &Batch, ordering: &Ordering, count: usize) -> Result<Batch> {
     let order = ordering.sort(&sample.columns)?;
     take_batch(
-        &sample,
+        sample,
         &UInt32Array::from_iter_values((1..count).map(|at| order.value(at * sample.rows / count))),
     )
 }
@@ -171,6 +236,10 @@ impl Kernel for Assigning {
         self.plan.name()
     }
 
+    fn nature(&self) -> Nature {
+        Nature::Plans
+    }
+
     fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
         let (plan, buckets) = (&self.plan, filled_buckets(inputs)?);
         let (total, mut passed) = (buckets.iter().map(Pile::rows).sum::<usize>(), 0);
@@ -187,6 +256,7 @@ impl Kernel for Assigning {
                     outputs: 1,
                     has_bounds: false,
                     depth: plan.depth + 1,
+                    step: Step::First,
                     ..plan.clone()
                 }),
                 false => working(has_one_key),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_buffer::BooleanBuffer;
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
-use shoal_core::{Batch, Context, Kernel, Offload, Outcome, Pile, Result, Value};
+use shoal_core::{Batch, Context, Kernel, Nature, Offload, Outcome, Pile, Result, Value};
 
 use super::on_dictionary::Decoded;
 use super::{Downstream, Layout, OpenSink, Program, Scan, Sink, slices, whole};
@@ -143,6 +143,10 @@ pub struct Project {
 impl Kernel for Project {
     fn name(&self) -> Arc<str> {
         self.name.clone()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Arranges
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

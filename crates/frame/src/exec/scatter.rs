@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::{chained, transposed};
-use shoal_core::{Batch, Column, Context, Kernel, Outcome, Part, Pile, Result, Value};
+use shoal_core::{Batch, Column, Context, Kernel, Nature, Outcome, Part, Pile, Result, Value};
 
 use super::piles::whole;
 use crate::column::{Dealer, Ordering, buckets, concat};
@@ -19,6 +19,16 @@ pub enum Route {
         count: usize,
         salt: u64,
     },
+    /// To the group of `width` neighbouring buckets that has the one of its hash.
+    ToGroup {
+        count: usize,
+        width: usize,
+    },
+    /// From there to that bucket.
+    InGroup {
+        count: usize,
+        width: usize,
+    },
     /// By its [place](Ordering::places) among sorted bounds, and the bucket for each place.
     Order {
         ordering: Ordering,
@@ -31,6 +41,8 @@ impl Route {
     pub fn count(&self) -> usize {
         match self {
             Self::Hash { count, .. } => *count,
+            Self::ToGroup { count, width } => count.div_ceil(*width),
+            Self::InGroup { width, .. } => *width,
             Self::Order { buckets, .. } => buckets.last().map_or(0, |&last| last as usize + 1),
         }
     }
@@ -38,6 +50,12 @@ impl Route {
     fn of(&self, keys: &[Column]) -> Result<Vec<u32>> {
         match self {
             Self::Hash { count, salt } => buckets(keys, *count, *salt),
+            &Self::ToGroup { count, width } => {
+                Ok(buckets(keys, count, 0)?.into_iter().map(|bucket| bucket / width as u32).collect())
+            }
+            &Self::InGroup { count, width } => {
+                Ok(buckets(keys, count, 0)?.into_iter().map(|bucket| bucket % width as u32).collect())
+            }
             Self::Order { ordering, bounds, buckets } => {
                 Ok(ordering.places(keys, bounds)?.into_iter().map(|place| buckets[place as usize]).collect())
             }
@@ -61,6 +79,10 @@ pub struct Scatter {
 impl Kernel for Scatter {
     fn name(&self) -> Arc<str> {
         "scatter".into()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Deals
     }
 
     fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
@@ -106,6 +128,10 @@ pub struct Deliver;
 impl Kernel for Deliver {
     fn name(&self) -> Arc<str> {
         "shuffle".into()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Plans
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::{Int64Array, UInt32Array};
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
-use shoal_core::{Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
+use shoal_core::{Column, Context, Graph, Kernel, Nature, Outcome, Port, Result, Table, Token, Value};
 
 use super::{joined, pick};
 use crate::Sampling;
@@ -172,6 +172,10 @@ struct Number;
 impl Kernel for Number {
     fn name(&self) -> Arc<str> {
         "number_rows".into()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Arranges
     }
 
     fn run(&self, mut inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

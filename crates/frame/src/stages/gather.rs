@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::types::Int64Type;
 use serde::{Deserialize, Serialize};
-use shoal_core::{Batch, Column, Context, Graph, Kernel, Outcome, Pile, Port, Result, Token, Value};
+use shoal_core::{Batch, Column, Context, Graph, Kernel, Nature, Outcome, Pile, Port, Result, Token, Value};
 
 use super::pick;
 use crate::column::numbers;
@@ -112,17 +112,24 @@ impl Kernel for Gathering {
         "gather".into()
     }
 
+    fn nature(&self) -> Nature {
+        Nature::Plans
+    }
+
     fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
         let mut piles = inputs.into_iter().map(Value::into_pile).collect::<Result<Vec<_>>>()?;
-        let (pieces, mut rows_read) = (piles.len(), 0);
+        let (pieces, mut rows_read, mut shifts) = (piles.len(), 0, Vec::new());
         for pile in &mut piles {
-            for part in pile.parts.iter_mut().filter(|_| rows_read > 0) {
-                for &column in &self.row_numbers {
-                    let numbers = Batch::new(vec![shifted(&part.columns[column].load()?, rows_read as i64)?]);
-                    part.columns[column] = context.keep(numbers)?.columns.remove(0);
-                }
+            let shift = Shift { columns: self.row_numbers.clone(), by: rows_read };
+            let is_far = context.spans_machines() && rows_read > 0 && pile.pick(&self.row_numbers).is_far();
+            if !is_far {
+                shift.apply(pile, context)?;
             }
+            shifts.push(is_far.then_some(shift));
             rows_read += std::mem::take(&mut pile.rows_read);
+        }
+        if shifts.iter().any(Option::is_some) {
+            return Ok(self.after_shifts(piles, shifts, rows_read));
         }
         if let Gathered::Partitions = self.what {
             return Ok(Value::List(piles.into_iter().map(Value::from).collect()).into());
@@ -149,6 +156,19 @@ impl Kernel for Gathering {
 }
 
 impl Gathering {
+    /// Has row numbers on other machines shifted there. The last pile carries the count, so none is shifted twice.
+    fn after_shifts(&self, mut piles: Vec<Pile>, shifts: Vec<Option<Shift>>, rows_read: u64) -> Outcome {
+        let (mut graph, later) = Graph::importing(self.deferred);
+        piles.last_mut().into_iter().for_each(|last| last.rows_read = rows_read);
+        let port = |(pile, shift): (Pile, Option<Shift>)| match shift {
+            Some(shift) => graph.add_on(Arc::new(shift), [pile]),
+            None => graph.constant(pile),
+        };
+        let inputs = Vec::from_iter(piles.into_iter().zip(shifts).map(port));
+        let gathered = graph.add_deferring(Arc::new(self.clone()), &inputs, &later);
+        Outcome::Grow(Box::new(graph), vec![gathered])
+    }
+
     fn read_on(&self, so_far: Pile, pieces: usize) -> Outcome {
         let (mut graph, rest) = Graph::importing(self.deferred);
         let (now, later) = rest.split_at(pieces.min(rest.len()));
@@ -156,6 +176,37 @@ impl Gathering {
         let head =
             graph.add_deferring(Arc::new(Self { deferred: later.len(), ..self.clone() }), &inputs, later);
         Outcome::Grow(Box::new(graph), vec![head])
+    }
+}
+
+/// Adds to the row numbers in some columns.
+#[derive(Serialize, Deserialize)]
+struct Shift {
+    columns: Vec<usize>,
+    by: u64,
+}
+
+impl Shift {
+    fn apply(&self, pile: &mut Pile, context: &dyn Context) -> Result<()> {
+        for part in pile.parts.iter_mut().filter(|_| self.by > 0) {
+            for &column in &self.columns {
+                let numbers = Batch::new(vec![shifted(&part.columns[column].load()?, self.by as i64)?]);
+                part.columns[column] = context.keep(numbers)?.columns.remove(0);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[typetag::serde(name = "ShiftRowNumbers")]
+impl Kernel for Shift {
+    fn name(&self) -> Arc<str> {
+        "gather".into()
+    }
+
+    fn run(&self, mut inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
+        let mut pile = inputs.remove(0).into_pile()?;
+        self.apply(&mut pile, context).map(|()| pile.into())
     }
 }
 

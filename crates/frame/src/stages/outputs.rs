@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use shoal_core::{Column, Context, Error, Graph, Kernel, Outcome, Port, Result, Token, Value};
+use shoal_core::{Column, Context, Error, Graph, Kernel, Nature, Outcome, Port, Result, Token, Value};
 
 use crate::plan::{Feed, Need, Partitions, Rows, Stage};
 
@@ -48,6 +48,10 @@ struct List;
 impl Kernel for List {
     fn name(&self) -> Arc<str> {
         "list".into()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Arranges
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

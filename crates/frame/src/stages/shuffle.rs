@@ -8,6 +8,9 @@ use super::with_keys;
 use crate::exec::{Collect, Deliver, Project, Route, Scatter};
 use crate::plan::{Expr, Feed, Need, Partitions, Rows, Stage, StandIn};
 
+/// A shuffle that would cut its input into more pieces than this goes in two stages.
+const MOST_PIECES: usize = 1 << 18;
+
 /// `exprs` in `count` partitions by the hash of `keys`.
 pub fn shuffle(
     rows: &Rows,
@@ -54,17 +57,31 @@ impl Stage for Shuffle {
 
     fn lower(&self, need: &Need, inputs: Vec<Vec<Port>>, graph: &mut Graph) -> Result<Vec<Port>> {
         let keys = with_keys(&self.exprs, &need.outputs, &self.keys).1;
-        let scatter = Arc::new(Scatter { keys, route: Route::Hash { count: self.count, salt: 0 } });
-        let buckets = match self.count {
-            1 => vec![graph.chain(&inputs[0])],
-            _ => {
-                let dealt: Vec<Port> =
-                    inputs[0].iter().map(|&input| graph.add(scatter.clone(), &[input])).collect();
-                graph.add_many(Arc::new(Deliver), &dealt, self.count)
-            }
+        let (count, inputs) = (self.count, &inputs[0]);
+        let buckets = if count == 1 {
+            vec![graph.chain(inputs)]
+        } else if inputs.len() * count <= MOST_PIECES {
+            deal(graph, inputs, &keys, Route::Hash { count, salt: 0 })
+        } else {
+            let width = count.isqrt();
+            let blocks = inputs.chunks(count.div_ceil(width));
+            let blocks = Vec::from_iter(
+                blocks.map(|block| deal(graph, block, &keys, Route::ToGroup { count, width })),
+            );
+            let group = |group: usize| {
+                let pieces = Vec::from_iter(blocks.iter().map(|groups| groups[group]));
+                deal(graph, &pieces, &keys, Route::InGroup { count, width })
+            };
+            (0..count.div_ceil(width)).flat_map(group).take(count).collect()
         };
         let without_keys =
             Arc::new(Project { name: "shuffle".into(), outputs: vec![(0..need.outputs.len()).collect()] });
         Ok(buckets.into_iter().map(|bucket| graph.add(without_keys.clone(), &[bucket])).collect())
     }
+}
+
+fn deal(graph: &mut Graph, inputs: &[Port], keys: &[usize], route: Route) -> Vec<Port> {
+    let (count, scatter) = (route.count(), Arc::new(Scatter { keys: keys.to_vec(), route }));
+    let dealt = Vec::from_iter(inputs.iter().map(|&input| graph.add(scatter.clone(), &[input])));
+    graph.add_many(Arc::new(Deliver), &dealt, count)
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use arrow_array::types::Int64Type;
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
-use shoal_core::{Batch, Column, Context, Graph, Kernel, Outcome, Part, Pile, Port, Result, Value};
+use shoal_core::{Batch, Column, Context, Graph, Kernel, Nature, Outcome, Part, Pile, Port, Result, Value};
 
 use super::table::{JoinTable, Keeps, Matching, Output};
 use crate::column::{Ordering, numbers, slice_batch};
@@ -26,6 +26,10 @@ pub struct Dividing {
 impl Kernel for Dividing {
     fn name(&self) -> Arc<str> {
         "join".into()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Plans
     }
 
     fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
@@ -99,6 +103,10 @@ struct Searching(Matching);
 impl Kernel for Searching {
     fn name(&self) -> Arc<str> {
         "join".into()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Deals
     }
 
     fn run(&self, mut inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {

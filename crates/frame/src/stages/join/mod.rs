@@ -12,7 +12,9 @@ use std::sync::{Arc, OnceLock};
 use arrow_array::Int8Array;
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
-use shoal_core::{Column, Context, Graph, Kernel, Outcome, Pile, Port, Reservation, Result, Token, Value};
+use shoal_core::{
+    Column, Context, Graph, Kernel, Nature, Outcome, Pile, Port, Reservation, Result, Token, Value,
+};
 
 use self::divided::Dividing;
 use self::table::{JoinTable, Keeps, Matching, Output};
@@ -285,6 +287,10 @@ impl Kernel for Choosing {
         "join".into()
     }
 
+    fn nature(&self) -> Nature {
+        Nature::Plans
+    }
+
     fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
         let (build, matching) = (chained(inputs)?, self.matching.clone());
         let (mut graph, probes) = Graph::importing(self.probes);
@@ -300,8 +306,12 @@ impl Kernel for Choosing {
                     table: OnceLock::new(),
                     _reservation: reservation,
                 });
-                // The table is built while other threads read the first rows that will probe it.
-                let built = graph.add(probing.clone(), &[]);
+                // The table is built while other threads read the first rows that will probe it. Other
+                // machines each build their own.
+                let built = match context.spans_machines() {
+                    true => graph.constant(Value::Integer(0)),
+                    false => graph.add(probing.clone(), &[]),
+                };
                 probes.iter().map(|&probe| graph.add(probing.clone(), &[built, probe])).collect()
             }
         };

@@ -72,6 +72,11 @@ def _finish(commit: bytes, review: Review | None, written: list[Any]) -> list[st
     return finish_write(commit, names)
 
 
+def is_commit(task: object) -> bool:
+    """Whether it moves written files into place. Its last argument gives their names."""
+    return isinstance(task, Delayed) and task._function is _finish
+
+
 def _flat(written: Any) -> list[str]:
     return [written] if isinstance(written, str) else [name for own in written for name in _flat(own)]
 

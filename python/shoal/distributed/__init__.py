@@ -9,6 +9,7 @@ from shoal.distributed._client import Client, default_client, get_client, worker
 from shoal.distributed._cluster import LocalCluster
 from shoal.distributed._coordination import Event, Lock, MultiLock, Queue, Semaphore, Variable
 from shoal.distributed._current import get_worker, rejoin, secede
+from shoal.distributed._engines.on_ray import RayCluster
 from shoal.distributed._errors import KilledWorker
 from shoal.distributed._future import Future
 from shoal.distributed._plugins import Environ, UploadFile, WorkerPlugin
@@ -34,6 +35,7 @@ __all__ = [
     "Lock",
     "MultiLock",
     "Queue",
+    "RayCluster",
     "Semaphore",
     "TimeoutError",
     "UploadFile",

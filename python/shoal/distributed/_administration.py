@@ -144,6 +144,12 @@ class Administration:
         self._session.flush()
         return futures
 
+    def _call_everywhere(self, call: tuple[Any, ...], workers: Any, waits: bool) -> dict[str, Future]:
+        futures = self._start_everywhere(_plugins.call_with_worker, call, workers)
+        if not waits:
+            fire_and_forget(futures)
+        return futures
+
     def _run_everywhere(self, function: Callable[[], Any], timeout: Any = None) -> None:
         """A worker that dies meanwhile is no failure, since its successor starts afresh."""
         for address, future in self._start_everywhere(function, (), None).items():
@@ -170,9 +176,8 @@ class Administration:
             raise NotImplementedError("workers have no nannies; the cluster's own process looks after them")
         if on_error not in ("raise", "return", "ignore"):
             raise ValueError(f"on_error must be 'raise', 'return' or 'ignore', not {on_error!r}")
-        futures = self._start_everywhere(_plugins.call_with_worker, (function, args, kwargs), workers)
+        futures = self._call_everywhere((function, args, kwargs), workers, wait)
         if not wait:
-            fire_and_forget(futures)
             return None
         results = {}
         for address, future in futures.items():
@@ -219,15 +224,18 @@ class Administration:
                 "plugins are not told of transitions; read shoal.diagnostics.task_events()"
             )
         name = name or getattr(plugin, "name", None) or f"{type(plugin).__name__}-{os.urandom(8).hex()}"
+        self._register(name, plugin, getattr(plugin, "idempotent", False))
+
+    def _register(self: Any, name: str, plugin: object | None, is_idempotent: bool = False) -> None:
         self._prepare()
-        if not (getattr(plugin, "idempotent", False) and name in _plugins.registered(self)):
+        if not (is_idempotent and name in _plugins.registered(self)):
             _plugins.register(self, name, plugin)
 
     register_worker_plugin = register_plugin
 
     @blocking
     def unregister_worker_plugin(self: Any, name: str) -> None:
-        _plugins.register(self, name, None)
+        self._register(name, None)
 
     def register_worker_callbacks(self, setup: Callable[..., Any]) -> Any:
         """Call a function on every worker, and on each that starts later."""

@@ -11,7 +11,6 @@ from shoal._executor import executor_settings
 from shoal.base import Lazy, evaluate
 from shoal.distributed._errors import Failure
 from shoal.distributed._future import Future
-from shoal.distributed._graphs import ClientExecutor
 from shoal.distributed._pickling import pack
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ class Background:
 
         def work() -> None:
             try:
-                executor = ClientExecutor(client, settings, wishes, is_wanted=is_wanted)
+                executor = client._executor(client, settings, wishes, is_wanted=is_wanted)
                 with client.as_current():
                     results = evaluate(lazy, "__shoal_compute__", executor, optimize)
                 outcomes = [(True, *pack(result, "a result")) for result in results]

@@ -36,10 +36,19 @@ class Client(Administration, Collections, Datasets, Records, Resizing, Closing, 
 
     `address` is a `LocalCluster`, or the `scheduler_address` of one that another of this user's programs
     runs. Without it, a new cluster is made from the other keywords, and closed with the client.
-    Connecting and closing never wait, so no `timeout` can pass.
+    It may also be a `RayCluster`, a cluster of Dask's `distributed`, or the address of either. The other
+    keywords then go to `ray.init` or to Dask's client, and connecting waits for at most `timeout`.
     """
 
     dashboard_link = None
+
+    def __new__(cls, address: Any = None, **options: Any) -> Any:
+        address = shoal.config.get("scheduler-address", None, override_with=address)
+        if cls is Client and (options.get("scheduler_file") or _is_another_engines(address)):
+            from shoal.distributed._engines.client import EngineClient
+
+            return super().__new__(EngineClient)
+        return super().__new__(cls)
 
     def __init__(
         self,
@@ -58,7 +67,7 @@ class Client(Administration, Collections, Datasets, Records, Resizing, Closing, 
             )
         cluster = LocalCluster(**cluster_options) if address is None else address
         if not isinstance(cluster, (str, LocalCluster)):
-            raise TypeError(f"Client takes a LocalCluster or its address, not a {type(cluster).__name__}")
+            raise TypeError(f"Client takes a cluster or its address, not a {type(cluster).__name__}")
         location = cluster if isinstance(cluster, str) else cluster.scheduler_address
         try:
             session = Session(location)
@@ -79,7 +88,7 @@ class Client(Administration, Collections, Datasets, Records, Resizing, Closing, 
 
     @classmethod
     def _of_worker(cls, address: str, session: Session) -> Self:
-        self = cls.__new__(cls)
+        self = object.__new__(cls)
         self._start(address, session, is_default=False)
         self._shares_surroundings = False
         return self
@@ -271,9 +280,9 @@ class Client(Administration, Collections, Datasets, Records, Resizing, Closing, 
             self._addresses(workers)
 
         def store(value: object, key: Hashable = None) -> Future:
-            return Future(
-                self, Packed(value, "the scattered data").put(self._session, hash), type(value).__name__, key
-            )
+            claim = Packed(value, "the scattered data").put(self._session, hash)
+            self._store(claim, workers, broadcast)
+            return Future(self, claim, type(value).__name__, key)
 
         data = list(data) if isinstance(data, (Iterator, range)) else data
         if isinstance(data, dict):
@@ -285,6 +294,9 @@ class Client(Administration, Collections, Datasets, Records, Resizing, Closing, 
         self._session.flush()
         _waiting._wait(found := _waiting.futures_of(futures), len(found), False, timeout)
         return futures
+
+    def _store(self, claim: Claim, workers: Any, broadcast: bool) -> None:
+        """The hub has it already."""
 
     @blocking
     def cancel(self, futures: Any, *, force: bool = False) -> None:
@@ -341,6 +353,13 @@ class Client(Administration, Collections, Datasets, Records, Resizing, Closing, 
         memory = f", memory={format_bytes(info['total_memory'])}" if info["total_memory"] else ""
         size = f"processes={info['n_workers']} threads={info['total_threads']}{memory}"
         return f"<Client: {self._address!r} {size}>"
+
+
+def _is_another_engines(address: Any) -> bool:
+    if isinstance(address, str):
+        return ":" in address and not address.startswith("unix://")
+    is_dask_client = hasattr(type(address), "scheduler_info") and not isinstance(address, Client)
+    return is_dask_client or (hasattr(address, "scheduler_address") and not isinstance(address, LocalCluster))
 
 
 def default_client(c: Client | None = None) -> Client:

@@ -14,6 +14,8 @@ from shoal.distributed._graphs import ClientExecutor, submit_delayed
 
 
 class Collections:
+    _executor: Any = ClientExecutor
+
     def _wishes(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """As `_checked_wishes`, over those of any open `annotate` block."""
         own = self._checked_wishes(*args, **kwargs)
@@ -52,7 +54,7 @@ class Collections:
         return wishes
 
     def __shoal_executor__(self: Any, settings: dict[str, Any]) -> Executor:
-        return ClientExecutor(self, settings, self._wishes())
+        return self._executor(self, settings, self._wishes())
 
     def compute(
         self: Any,
@@ -84,7 +86,7 @@ class Collections:
 
     def persist(self: Any, collections: Any, optimize_graph: bool = True, **wishes: Any) -> Any:
         """As `shoal.persist`, for a lazy value or a list of them, with the keywords of `compute`."""
-        executor = ClientExecutor(self, executor_settings(), self._wishes(**wishes))
+        executor = self._executor(self, executor_settings(), self._wishes(**wishes))
         return shoal.persist(collections, optimize_graph=optimize_graph, scheduler=executor)[0]
 
     def get(self: Any, dsk: Any, keys: Any, sync: bool = True, **wishes: Any) -> Any:

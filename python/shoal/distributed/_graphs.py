@@ -239,10 +239,12 @@ class ClusterExecutor(Executor):
 
 
 class ClientExecutor(ClusterExecutor):
-    def hold(self, lazy: Sequence[Any]) -> list[Delayed] | None:
+    def hold(self, lazy: Sequence[Any], optimize: bool) -> list[Any] | None:
         """Start delayed values, and give them back as the cluster's results."""
-        if (futures := self._submit(lazy)) is None:
-            return None
+        return None if (futures := self._submit(lazy)) is None else self._as_delayed(lazy, futures)
+
+    @staticmethod
+    def _as_delayed(lazy: Sequence[Any], futures: list[Future]) -> list[Delayed]:
         return [
             Delayed(
                 value_of,

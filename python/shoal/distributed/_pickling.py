@@ -129,9 +129,12 @@ def pack(value: object, what: str) -> tuple[_Payload, list[Claim]]:
     return packed.payload(), packed.claims
 
 
-def unpack(payload: _Payload) -> Any:
+def unpack(payload: _Payload | Callable[[], Any]) -> Any:
+    """Another engine's payload opens itself."""
     if isinstance(payload, bytes):
         return pickle.loads(payload)
+    if callable(payload):
+        return payload()
     header, files = payload
     body, spans = pickle.loads(header)
     contents = _private_copy(files[-1], spans[-1][1]) if spans else memoryview(b"")

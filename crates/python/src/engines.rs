@@ -1,0 +1,134 @@
+//! Distributed engines, whose adapters are written in Python.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use numpy::IntoPyArray;
+use pyo3::buffer::PyBuffer;
+use pyo3::call::PyCallArgs;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+use shoal::core::{self, Error, Foreign, Value};
+use shoal::engines::{self, Absent, Bundle, Ended, Engine, Errand, Node, Sealer};
+
+use crate::buffers;
+use crate::error::Result;
+use crate::host::{attached, foreign, object, to_python};
+
+/// An array of bytes, and sealed objects.
+type Parts = (PyBuffer<u8>, Vec<Py<PyAny>>);
+
+/// The client copies what it reads, since results may outlive its connection to an object store.
+fn to_bundle(py: Python<'_>, (buffer, objects): Parts, copies: bool) -> Result<Bundle> {
+    let bytes = if copies { buffers::with_bytes(py, &[buffer], |all| Bytes::copy_from_slice(all[0]))? } else { buffers::lend(buffer)? };
+    Ok(Bundle { bytes, objects: objects.into_iter().map(foreign).collect() })
+}
+
+fn to_parts(py: Python<'_>, bundle: Bundle) -> Result<Bound<'_, PyTuple>> {
+    Ok((Vec::from(bundle.bytes).into_pyarray(py), objects(py, &bundle.objects)?).into_pyobject(py)?)
+}
+
+fn objects<'py>(py: Python<'py>, all: &[Foreign]) -> Result<Vec<Bound<'py, PyAny>>> {
+    all.iter().map(|foreign| object(py, foreign)).collect()
+}
+
+/// A Python object with the methods of `Sealer`, and on the client those of `Engine`.
+pub struct Courier {
+    pub methods: Py<PyAny>,
+    pub identity: u64,
+}
+
+impl Courier {
+    fn ask<'py>(&self, py: Python<'py>, method: &str, arguments: impl PyCallArgs<'py> + IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>) -> PyResult<Bound<'py, PyAny>> {
+        crate::shutdown::call(&self.methods.bind(py).getattr(method)?, &arguments.into_pyobject(py)?, None)
+    }
+
+    fn send<'py>(&self, py: Python<'py>, method: &str, errand: Errand) -> Result<Bound<'py, PyAny>> {
+        let Errand { ticket, name, node, batch, sources, bundles } = errand;
+        Ok(self.ask(py, method, (ticket, &*name, node, to_parts(py, batch)?, objects(py, &sources)?, bundles))?)
+    }
+}
+
+impl Sealer for Courier {
+    fn seal(&self, value: &Foreign) -> core::Result<(Foreign, usize)> {
+        attached(|py| {
+            let (sealed, bytes) = self.ask(py, "seal", (object(py, value)?,))?.extract()?;
+            Ok((foreign(sealed), bytes))
+        })
+    }
+
+    fn open(&self, sealed: &Foreign) -> core::Result<Foreign> {
+        attached(|py| Ok(foreign(self.ask(py, "open", (object(py, sealed)?,))?.unbind())))
+    }
+}
+
+impl Engine for Courier {
+    fn identity(&self) -> u64 {
+        self.identity
+    }
+
+    fn nodes(&self) -> core::Result<Vec<Node>> {
+        attached(|py| {
+            let nodes: Vec<(u32, u32, u64)> = self.methods.bind(py).call_method0("nodes")?.extract()?;
+            Ok(nodes.into_iter().map(|(number, slots, memory)| Node { number, slots, memory }).collect())
+        })
+    }
+
+    fn submit(&self, errand: Errand) -> core::Result<()> {
+        attached(|py| self.send(py, "submit", errand).map(drop))
+    }
+
+    fn wait(&self) -> core::Result<Option<Ended>> {
+        attached(|py| {
+            let ended = crate::shutdown::call(&self.methods.bind(py).getattr("wait")?, &PyTuple::empty(py), None)?;
+            let Some((ticket, node, report, references)) = ended.extract::<Option<(_, _, Bound<'_, PyAny>, Vec<Py<PyAny>>)>>()? else {
+                return Ok(None);
+            };
+            let outcome = match report.is_instance_of::<PyTuple>() {
+                true => Ok((to_bundle(py, report.extract()?, true)?, references.into_iter().map(foreign).collect())),
+                false => Err(Error::Raised(foreign(report.unbind()))),
+            };
+            Ok(Some(Ended { ticket, node, outcome }))
+        })
+    }
+
+    fn call(&self, errand: Errand) -> core::Result<Bundle> {
+        attached(|py| to_bundle(py, self.send(py, "call", errand)?.extract()?, true))
+    }
+
+    fn fetch(&self, references: Vec<Foreign>) -> core::Result<Vec<Bundle>> {
+        attached(|py| {
+            let fetched: Vec<Parts> = self.ask(py, "fetch", (objects(py, &references)?,))?.extract()?;
+            fetched.into_iter().map(|parts| to_bundle(py, parts, true)).collect()
+        })
+    }
+}
+
+/// Runs what a courier was given to submit, and gives its report and then its bundles.
+#[pyfunction]
+pub fn run_batch(py: Python<'_>, batch: Parts, sources: Vec<Parts>, sealer: Py<PyAny>) -> Result<Vec<Bound<'_, PyTuple>>> {
+    let (batch, sealer) = (to_bundle(py, batch, false)?, Arc::new(Courier { methods: sealer, identity: 0 }));
+    let sources = sources.into_iter().map(|parts| to_bundle(py, parts, false)).collect::<Result<_>>()?;
+    let (report, bundles) = py.detach(|| engines::run_batch(batch, sources, sealer))?;
+    [report].into_iter().chain(bundles).map(|bundle| to_parts(py, bundle)).collect()
+}
+
+/// A persisted partition or block that a cluster holds.
+#[pyclass(frozen, module = "shoal._engine")]
+pub struct Held(Foreign);
+
+/// As `foreign`, for what `to_held` gave.
+pub fn unwrapped(value: Bound<'_, PyAny>) -> Foreign {
+    value.cast_exact::<Held>().map(|held| held.get().0.clone()).unwrap_or_else(|_| foreign(value.clone().unbind()))
+}
+
+/// As `to_python`, but objects that a cluster holds stay there.
+pub fn to_held(py: Python<'_>, value: Value) -> Result<Bound<'_, PyAny>> {
+    Ok(match value {
+        Value::Foreign(absent) if absent.downcast::<Absent>().is_some() => Bound::new(py, Held(absent))?.into_any(),
+        Value::List(values) => {
+            PyList::new(py, values.iter().map(|value| to_held(py, value.clone())).collect::<Result<Vec<_>>>()?)?.into_any()
+        }
+        value => to_python(py, value)?,
+    })
+}

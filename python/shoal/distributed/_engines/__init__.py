@@ -1,0 +1,1 @@
+"""Clients of other engines' clusters. Shoal plans and computes; the engine moves, stores and recovers."""

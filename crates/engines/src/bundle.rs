@@ -43,7 +43,13 @@ pub struct Packer<'a> {
 
 impl<'a> Packer<'a> {
     pub fn new(sealer: &'a dyn Sealer) -> Self {
-        Self { sealer, bytes: Vec::new(), items: Vec::new(), objects: Vec::new(), dictionaries: HashMap::new() }
+        Self {
+            sealer,
+            bytes: Vec::new(),
+            items: Vec::new(),
+            objects: Vec::new(),
+            dictionaries: HashMap::new(),
+        }
     }
 
     pub fn reserve(&mut self, bytes: usize) {
@@ -64,10 +70,14 @@ impl<'a> Packer<'a> {
             Column::Plain(array) => Item::Plain(self.array(array)?),
             Column::Masked(array) => Item::Masked(self.array(array)?),
             Column::Range(range) => Item::Range(range.clone()),
-            Column::Coded(coded) => {
-                Item::Coded { codes: self.array(&coded.codes)?, values: self.dictionary(&coded.values)?, role: coded.role }
+            Column::Coded(coded) => Item::Coded {
+                codes: self.array(&coded.codes)?,
+                values: self.dictionary(&coded.values)?,
+                role: coded.role,
+            },
+            Column::Foreign(object, rows) => {
+                Item::Foreign { object: self.sealed(self.sealer.seal(object)?.0), rows: *rows }
             }
-            Column::Foreign(object, rows) => Item::Foreign { object: self.sealed(self.sealer.seal(object)?.0), rows: *rows },
         };
         self.items.push(item);
         Ok(self.items.len() as u32 - 1)
@@ -133,9 +143,11 @@ impl Opened {
             Item::Plain(bytes) => Column::Plain(array(bytes)?),
             Item::Masked(bytes) => Column::Masked(array(bytes)?),
             Item::Range(range) => Column::Range(range.clone()),
-            Item::Coded { codes, values, role } => {
-                Column::Coded(Arc::new(Coded { codes: array(codes)?, values: self.dictionary(*values)?, role: *role }))
-            }
+            Item::Coded { codes, values, role } => Column::Coded(Arc::new(Coded {
+                codes: array(codes)?,
+                values: self.dictionary(*values)?,
+                role: *role,
+            })),
             Item::Foreign { object, rows } => Column::Foreign(self.object(*object)?, *rows),
         })
     }

@@ -5,7 +5,9 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use hashbrown::{HashMap, HashSet};
-use shoal_core::{Context, Error, Graph, Kernel, Nature, Outcome, Part, Port, Reservation, Result, Token, Value, wire};
+use shoal_core::{
+    Context, Error, Graph, Kernel, Nature, Outcome, Part, Port, Reservation, Result, Token, Value, wire,
+};
 use shoal_runtime::events::{self, Event, Failure, Measures, Span, TaskEvent};
 use shoal_scheduler::{Assignment, Scheduler, TaskId};
 
@@ -32,8 +34,14 @@ pub struct Driver {
 }
 
 impl Driver {
-    /// Runs a graph as part of an [open](events::open) computation.
-    pub fn run(&self, graph: Graph, targets: &[Port], computation: u64) -> Result<Vec<Value>> {
+    /// Runs a graph, as part of an [open](events::open) computation or else as one by itself.
+    pub fn run(&self, graph: Graph, targets: &[Port], computation: Option<u64>) -> Result<Vec<Value>> {
+        let Some(computation) = computation else {
+            let run = events::open(None);
+            let values = self.run(graph, targets, Some(run));
+            events::record(Event::Closed { run, failed: values.is_err() });
+            return values;
+        };
         let scheduler = Scheduler::new(graph, targets);
         let mut run = Run {
             driver: self,
@@ -91,7 +99,8 @@ impl Run<'_> {
         loop {
             if listed_at.is_none_or(|time| time.elapsed() > NODES_LAST) {
                 self.queues.nodes = self.driver.engine.nodes()?;
-                let memories = self.queues.nodes.iter().map(|node| node.memory).chain(self.driver.settings.memory_limit);
+                let memories =
+                    self.queues.nodes.iter().map(|node| node.memory).chain(self.driver.settings.memory_limit);
                 self.limits.memory = memories.min().unwrap_or(0) as usize;
                 listed_at = Some(Instant::now());
             }
@@ -125,20 +134,32 @@ impl Run<'_> {
             let start = Instant::now();
             let outcome = kernel.run(inputs.collect(), &self.limits);
             let span = Span::since(start);
-            let (values, grown) = match outcome.inspect_err(|error| self.failed(task, kernel.name(), span, error))? {
-                Outcome::One(value) => (vec![value], None),
-                Outcome::Many(values) => (values, None),
-                Outcome::Grow(graph, results) => (Vec::new(), Some((graph, results))),
-            };
-            self.scheduler.outputs(task).zip(values).for_each(|(port, value)| self.values[port.0 as usize] = Some(value));
-            self.end(task, kernel.name(), span, Done { duration: span.duration, readings: Default::default(), grown });
+            let (values, grown) =
+                match outcome.inspect_err(|error| self.failed(task, kernel.name(), span, error))? {
+                    Outcome::One(value) => (vec![value], None),
+                    Outcome::Many(values) => (values, None),
+                    Outcome::Grow(graph, results) => (Vec::new(), Some((graph, results))),
+                };
+            self.scheduler
+                .outputs(task)
+                .zip(values)
+                .for_each(|(port, value)| self.values[port.0 as usize] = Some(value));
+            self.end(
+                task,
+                kernel.name(),
+                span,
+                Done { duration: span.duration, readings: Default::default(), grown },
+            );
         }
         self.queues.add(ready);
         Ok(())
     }
 
     fn measures(&self, task: TaskId) -> Measures {
-        Measures { step: Some(self.scheduler.steps()[self.scheduler.step_of(task)].label.key), ..Measures::default() }
+        Measures {
+            step: Some(self.scheduler.steps()[self.scheduler.step_of(task)].label.key),
+            ..Measures::default()
+        }
     }
 
     fn failed(&self, task: TaskId, name: Arc<str>, span: Span, error: &Error) {
@@ -158,7 +179,10 @@ impl Run<'_> {
             Some((graph, results)) => self.scheduler.grew(task, *graph, &results),
         }
         events::record_planned(self.computation, &mut self.scheduler);
-        events::record(Event::Ended(TaskEvent { name, run: self.computation, span, failed: false }, measures));
+        events::record(Event::Ended(
+            TaskEvent { name, run: self.computation, span, failed: false },
+            measures,
+        ));
         self.values.resize(self.scheduler.ports(), None);
         self.scheduler.take_released().for_each(|port| self.values[port.0 as usize] = None);
         drop(self.scheduler.take_retired());
@@ -171,10 +195,15 @@ impl Run<'_> {
                 *by_node.entry(stored.node).or_default() += bytes;
             }
         };
-        let inputs = self.scheduler.inputs(assignment.task).filter_map(|input| self.values[input.port.0 as usize].as_ref());
+        let inputs = self
+            .scheduler
+            .inputs(assignment.task)
+            .filter_map(|input| self.values[input.port.0 as usize].as_ref());
         inputs.for_each(|value| for_each_leaf(value, &mut count));
         // What was persisted is inside the kernel that scans it. So is a join's table, but every node needs that.
-        if Arc::strong_count(&assignment.kernel) == 1 && !self.tokens.contains_key(&Arc::as_ptr(&assignment.kernel).cast::<()>()) {
+        if Arc::strong_count(&assignment.kernel) == 1
+            && !self.tokens.contains_key(&Arc::as_ptr(&assignment.kernel).cast::<()>())
+        {
             let (message, columns) = wire::encode_handles(&assignment.kernel)?;
             columns.iter().for_each(|kept| count(Leaf::Column(kept, 0)));
             message.objects.iter().for_each(|object| count(Leaf::Object(object)));
@@ -191,10 +220,14 @@ impl Run<'_> {
             let mut next = Some(ready.assignment);
             while let Some(assignment) = next.take() {
                 let is_last = self.scheduler.defers(assignment.task);
-                if let Some((reader, inputs)) = self.scheduler.only_reader(assignment.task).filter(|_| !is_last) {
+                if let Some((reader, inputs)) =
+                    self.scheduler.only_reader(assignment.task).filter(|_| !is_last)
+                {
                     let promised = promised.entry(reader).or_default();
                     *promised += inputs;
-                    next = self.scheduler.assign_early(reader, *promised, |kernel| kernel.nature() != Nature::Plans);
+                    next = self
+                        .scheduler
+                        .assign_early(reader, *promised, |kernel| kernel.nature() != Nature::Plans);
                 }
                 tasks.push(assignment);
             }
@@ -205,7 +238,8 @@ impl Run<'_> {
     fn send(&mut self, slot: Slot, ready: Vec<Ready>) -> Result<()> {
         static BUNDLES: AtomicU64 = AtomicU64::new(1);
         let (kind, roots) = (ready[0].kind.clone(), ready.len());
-        let settings = Settings { memory_limit: Some(self.limits.memory as u64), ..self.driver.settings.clone() };
+        let settings =
+            Settings { memory_limit: Some(self.limits.memory as u64), ..self.driver.settings.clone() };
         let mut batch = Batch { settings, ..Batch::default() };
         let (mut tasks, mut positions, mut reads) = (Vec::new(), HashMap::new(), HashMap::<Port, u32>::new());
         let mut sent = HashSet::new();
@@ -216,7 +250,9 @@ impl Run<'_> {
                 let value = self.values[port.0 as usize].as_ref().filter(|_| sent.insert(port));
                 batch.values.extend(value.map(|value| (port, value.clone())));
             }
-            batch.exports.extend(self.scheduler.outputs(task).map(|port| (port, kernel.nature() == Nature::Deals)));
+            batch
+                .exports
+                .extend(self.scheduler.outputs(task).map(|port| (port, kernel.nature() == Nature::Deals)));
             tasks.push((task, kernel.name()));
             let kernel = *positions.entry(Arc::as_ptr(&kernel).cast::<()>()).or_insert_with(|| {
                 batch.kernels.push((self.token(&kernel), kernel));
@@ -228,12 +264,14 @@ impl Run<'_> {
         batch.exports.retain(|(port, _)| self.scheduler.holds(*port) > reads.get(port).copied().unwrap_or(0));
 
         let nodes = &self.queues.nodes;
-        let groups = if batch.exports.iter().any(|export| export.1) { nodes.len().min(MOST_BUNDLES) } else { 0 };
+        let groups =
+            if batch.exports.iter().any(|export| export.1) { nodes.len().min(MOST_BUNDLES) } else { 0 };
         let readers = Vec::from_iter((0..groups).map(|group| nodes[group * nodes.len() / groups].number));
         let first = BUNDLES.fetch_add(groups.max(1) as u64, Ordering::Relaxed);
         batch.bundles = first..first + groups.max(1) as u64;
         let (errand, sources) = stored::errand(&self.driver.engine, &batch, kind.1.clone(), slot.node)?;
-        self.flights.insert(first, Flight { slot, tasks, kind, roots, readers, sources, start: Instant::now() });
+        self.flights
+            .insert(first, Flight { slot, tasks, kind, roots, readers, sources, start: Instant::now() });
         self.driver.engine.submit(errand)
     }
 
@@ -247,12 +285,14 @@ impl Run<'_> {
 
     fn receive(&mut self, Ended { ticket, node, outcome }: Ended) -> Result<()> {
         // It may belong to an earlier run, which a wrong guess ended.
-        let Some(Flight { slot, tasks, kind, roots, readers, sources, start }) = self.flights.remove(&ticket) else {
+        let Some(Flight { slot, tasks, kind, roots, readers, sources, start }) = self.flights.remove(&ticket)
+        else {
             return Ok(());
         };
         self.queues.set_busy(slot, false);
         let span = Span { worker: node, thread: slot.thread + 1, ..Span::since(start) };
-        let (report, references) = outcome.inspect_err(|error| self.failed(tasks[0].0, kind.1.clone(), span, error))?;
+        let (report, references) =
+            outcome.inspect_err(|error| self.failed(tasks[0].0, kind.1.clone(), span, error))?;
         let made = |number: u64| {
             let position = number.checked_sub(ticket)? as usize;
             Some((references.get(position)?.clone(), readers.get(position).copied().unwrap_or(node)))

@@ -40,7 +40,11 @@ pub struct Letter {
 }
 
 impl Letter {
-    pub fn write(description: &impl Serialize, mut enclosed: Packer<'_>, addresses: &mut impl Addresses) -> Result<Bundle> {
+    pub fn write(
+        description: &impl Serialize,
+        mut enclosed: Packer<'_>,
+        addresses: &mut impl Addresses,
+    ) -> Result<Bundle> {
         let (wire::Message { bytes, objects }, columns) = wire::encode_handles(description)?;
         let mut types = Vec::new();
         let column = |kept: Kept| {
@@ -63,7 +67,9 @@ impl Letter {
         };
         let objects = objects.into_iter().map(object).collect::<Result<_>>()?;
         let types = types.into_iter().map(|storage| storage.as_ref().map(DataType::to_string)).collect();
-        Ok(enclosed.finish(&Self { bundles: addresses.bundles(), types, columns, objects, description: bytes })?.0)
+        Ok(enclosed
+            .finish(&Self { bundles: addresses.bundles(), types, columns, objects, description: bytes })?
+            .0)
     }
 
     pub fn of(bundle: &Opened) -> Result<Self> {
@@ -78,9 +84,16 @@ impl Letter {
     ) -> Result<T> {
         let types = self.types.iter().map(|name| name.as_deref().map(str::parse).transpose());
         let types: Vec<Option<DataType>> = types.collect::<Result<_, _>>()?;
-        let columns = self.columns.into_iter().map(|(address, storage, size)| column(address, types[storage].clone(), size));
+        let columns = self
+            .columns
+            .into_iter()
+            .map(|(address, storage, size)| column(address, types[storage].clone(), size));
         let objects = self.objects.into_iter().map(|(address, size)| object(address, size));
-        wire::decode_apart(&self.description, objects.collect::<Result<_>>()?, columns.collect::<Result<_>>()?)
+        wire::decode_apart(
+            &self.description,
+            objects.collect::<Result<_>>()?,
+            columns.collect::<Result<_>>()?,
+        )
     }
 }
 
@@ -121,7 +134,9 @@ pub trait Replacing {
                 pile.into()
             }
             Value::Foreign(object) => Value::Foreign(self.object(object)?),
-            Value::List(values) => Value::List(values.iter().map(|value| self.value(value.clone())).collect::<Result<_>>()?),
+            Value::List(values) => {
+                Value::List(values.iter().map(|value| self.value(value.clone())).collect::<Result<_>>()?)
+            }
             plain => plain,
         })
     }

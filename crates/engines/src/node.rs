@@ -10,7 +10,9 @@ use arrow_schema::DataType;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use shoal_core::host::ForeignObject;
-use shoal_core::{Column, Error, Executor, Foreign, Keeping, Kept, Kernel, Outcome, Port, Result, Token, Value};
+use shoal_core::{
+    Column, Error, Executor, Foreign, Keeping, Kept, Kernel, Outcome, Port, Result, Token, Value,
+};
 use shoal_runtime::{Ran, Threads, Width};
 
 use crate::Sealer;
@@ -24,7 +26,11 @@ const SMALL: usize = 64 << 10;
 const KERNELS_LINGER: Duration = Duration::from_secs(2);
 
 /// Runs the tasks on this thread, and gives the report and the bundles.
-pub fn run_batch(batch: Bundle, sources: Vec<Bundle>, sealer: Arc<dyn Sealer>) -> Result<(Bundle, Vec<Bundle>)> {
+pub fn run_batch(
+    batch: Bundle,
+    sources: Vec<Bundle>,
+    sealer: Arc<dyn Sealer>,
+) -> Result<(Bundle, Vec<Bundle>)> {
     let mut batch = read(batch, sources, &sealer)?;
     let mut stowing = Stowing {
         enclosed: Packer::new(&*sealer),
@@ -38,13 +44,15 @@ pub fn run_batch(batch: Bundle, sources: Vec<Bundle>, sealer: Arc<dyn Sealer>) -
         Err(error) => return Err(error),
         Ok(Report { values, steps }) => {
             let dealt = HashMap::<Port, bool>::from_iter(batch.exports);
-            let each = values.iter().map(|(_, value)| new_bytes(value)).sum::<usize>() / stowing.packers.len().max(1);
+            let each = values.iter().map(|(_, value)| new_bytes(value)).sum::<usize>()
+                / stowing.packers.len().max(1);
             stowing.packers.iter_mut().for_each(|packer| packer.reserve(each));
             let stow = |(port, value)| Ok((port, stowing.export(value, dealt[&port])?));
             Ok(Report { values: values.into_iter().map(stow).collect::<Result<_>>()?, steps })
         }
     };
-    let (mut bundles, mut made) = (Vec::new(), Made { layouts: Vec::new(), encloses_all: batch.bundles.is_empty() });
+    let (mut bundles, mut made) =
+        (Vec::new(), Made { layouts: Vec::new(), encloses_all: batch.bundles.is_empty() });
     for (number, packer) in batch.bundles.zip(stowing.packers) {
         let (is_empty, (bundle, layout)) = (packer.is_empty(), packer.finish(&())?);
         made.layouts.extend((!is_empty).then_some((number, layout)));
@@ -63,7 +71,10 @@ fn read(batch: Bundle, sources: Vec<Bundle>, sealer: &Arc<dyn Sealer>) -> Result
     let bundle = |address: Address| bundles.get(&address.bundle).ok_or_else(damaged);
     letter.read(
         |address, storage, size| {
-            Ok(Kept::Entrusted(Arc::new(Placed { address, storage, bundle: Some(bundle(address)?.clone()) }), size))
+            Ok(Kept::Entrusted(
+                Arc::new(Placed { address, storage, bundle: Some(bundle(address)?.clone()) }),
+                size,
+            ))
         },
         |address, _| bundle(address)?.object(address.item),
     )
@@ -81,8 +92,11 @@ fn run(batch: &mut Batch) -> Result<Report> {
         Some(token) => shared(token, kernel),
         None => kernel,
     }));
-    let (mut values, mut uses) = (HashMap::<Port, Value>::from_iter(batch.values.drain(..)), HashMap::<Port, usize>::new());
-    for port in batch.steps.iter().flat_map(|step| &step.inputs).chain(batch.exports.iter().map(|export| &export.0)) {
+    let (mut values, mut uses) =
+        (HashMap::<Port, Value>::from_iter(batch.values.drain(..)), HashMap::<Port, usize>::new());
+    for port in
+        batch.steps.iter().flat_map(|step| &step.inputs).chain(batch.exports.iter().map(|export| &export.0))
+    {
         *uses.entry(*port).or_default() += 1;
     }
     let mut report = Report::default();
@@ -93,7 +107,8 @@ fn run(batch: &mut Batch) -> Result<Report> {
             if *left == 0 { values.remove(port) } else { values.get(port).cloned() }
         };
         let (inputs, start) = (step.inputs.iter().filter_map(input).collect(), Instant::now());
-        let Ran(outcome, _, readings) = attempt(&threads, &*kernels[step.kernel], inputs, batch.settings.retries)?;
+        let Ran(outcome, _, readings) =
+            attempt(&threads, &*kernels[step.kernel], inputs, batch.settings.retries)?;
         let (outputs, grown) = match outcome {
             Outcome::One(value) => (vec![value], None),
             Outcome::Many(values) => (values, None),
@@ -179,7 +194,10 @@ impl Keeping for Placed {
 /// Where the engine has a column, so that one which only passes through is not copied.
 fn address_of(kept: &Kept) -> Option<Address> {
     let Kept::Entrusted(keeping, _) = kept else { return None };
-    (&**keeping as &dyn Any).downcast_ref::<Placed>().map(|placed| placed.address).filter(|address| address.bundle != ENCLOSED)
+    (&**keeping as &dyn Any)
+        .downcast_ref::<Placed>()
+        .map(|placed| placed.address)
+        .filter(|address| address.bundle != ENCLOSED)
 }
 
 fn new_bytes(value: &Value) -> usize {
@@ -236,7 +254,10 @@ impl Replacing for Stowing<'_> {
             return Ok(kept);
         }
         let item = self.packers[self.group].column(&kept.load()?)?;
-        Ok(Kept::Entrusted(Arc::new(Placed { address: self.address(item), storage: kept.storage(), bundle: None }), kept.size()))
+        Ok(Kept::Entrusted(
+            Arc::new(Placed { address: self.address(item), storage: kept.storage(), bundle: None }),
+            kept.size(),
+        ))
     }
 
     fn object(&mut self, object: Foreign) -> Result<Foreign> {

@@ -74,7 +74,10 @@ impl Queues {
 
     pub fn learn(&mut self, kind: Kind, seconds: f64, bytes_made: f64) {
         let cost = self.costs.entry(kind).or_insert(Cost { seconds, bytes_made });
-        *cost = Cost { seconds: cost.seconds.midpoint(seconds), bytes_made: cost.bytes_made.midpoint(bytes_made) };
+        *cost = Cost {
+            seconds: cost.seconds.midpoint(seconds),
+            bytes_made: cost.bytes_made.midpoint(bytes_made),
+        };
     }
 
     fn cost(&self, task: &Ready) -> Cost {
@@ -89,13 +92,15 @@ impl Queues {
     /// At most so many batches, for slots that were idle.
     pub fn hand_out(&mut self, most: usize) -> Vec<(Slot, Vec<Ready>)> {
         self.by_home.retain(|_, queue| !queue.is_empty());
-        let lengths = HashMap::<_, _>::from_iter(self.by_home.iter().map(|(&home, queue)| (home, queue.len())));
+        let lengths =
+            HashMap::<_, _>::from_iter(self.by_home.iter().map(|(&home, queue)| (home, queue.len())));
         let all_slots = self.nodes.iter().map(|node| node.slots as usize).sum::<usize>();
         let (mut idle, mut batches) = (self.idle(), Vec::new());
         for steals in [false, true] {
             idle.retain(|&(slot, slots)| {
                 let has = |home: &Option<u32>| self.by_home.get(home).is_some_and(|queue| !queue.is_empty());
-                let home = if steals { self.worth_robbing() } else { [Some(slot.node), None].into_iter().find(has) };
+                let home =
+                    if steals { self.worth_robbing() } else { [Some(slot.node), None].into_iter().find(has) };
                 let Some(home) = home.filter(|_| batches.len() < most) else { return true };
                 let sharing = if home == Some(slot.node) { slots } else { all_slots };
                 batches.push((slot, self.take(home, lengths[&home].div_ceil(sharing), steals)));

@@ -33,7 +33,8 @@ pub struct Stored {
 impl Stored {
     /// Has a node send one value out of the bundle.
     fn pick(&self, value: Value) -> Result<Value> {
-        let batch = Batch { values: vec![(Port(0), value)], exports: vec![(Port(0), false)], ..Batch::default() };
+        let batch =
+            Batch { values: vec![(Port(0), value)], exports: vec![(Port(0), false)], ..Batch::default() };
         let (errand, sources) = errand(&self.engine, &batch, "fetch".into(), self.node)?;
         let mut report = sources.read(self.engine.call(errand)?, |_| None)?;
         Ok(report.values.pop().ok_or_else(damaged)?.1)
@@ -129,7 +130,12 @@ pub struct Sources {
 }
 
 /// Its ticket is the number of its first bundle.
-pub fn errand(engine: &Arc<dyn Engine>, batch: &Batch, name: Arc<str>, node: u32) -> Result<(Errand, Sources)> {
+pub fn errand(
+    engine: &Arc<dyn Engine>,
+    batch: &Batch,
+    name: Arc<str>,
+    node: u32,
+) -> Result<(Errand, Sources)> {
     let mut sources = Sources { engine: engine.clone(), by_number: BTreeMap::new() };
     let errand = Errand {
         ticket: batch.bundles.start,
@@ -167,7 +173,9 @@ impl Sources {
         };
         let object = |Address { bundle, item }, bytes| {
             let place = match bundle {
-                ENCLOSED => Place::Sealed(enclosed.sealed(item)?.clone(), self.engine.clone(), OnceLock::new()),
+                ENCLOSED => {
+                    Place::Sealed(enclosed.sealed(item)?.clone(), self.engine.clone(), OnceLock::new())
+                }
                 _ => Place::Stored(stored(bundle)?, item),
             };
             Ok(Foreign::new(Absent { place, bytes }))
@@ -203,7 +211,9 @@ impl Fetched {
     pub fn for_values<'a>(engine: &Arc<dyn Engine>, values: impl Iterator<Item = &'a Value>) -> Result<Self> {
         let mut wanted = BTreeMap::new();
         for value in values {
-            for_each_leaf(value, &mut |leaf| wanted.extend(stored(&leaf).map(|(stored, _)| (stored.number, stored.clone()))));
+            for_each_leaf(value, &mut |leaf| {
+                wanted.extend(stored(&leaf).map(|(stored, _)| (stored.number, stored.clone())))
+            });
         }
         wanted.retain(|_, stored| stored.engine.identity() == engine.identity());
         let bundles = engine.fetch(wanted.values().map(|stored| stored.reference.clone()).collect())?;
@@ -222,7 +232,9 @@ impl Replacing for Fetched {
 
     fn object(&mut self, object: Foreign) -> Result<Foreign> {
         match object.downcast::<Absent>() {
-            Some(Absent { place: Place::Stored(stored, item), .. }) if self.0.contains_key(&stored.number) => {
+            Some(Absent { place: Place::Stored(stored, item), .. })
+                if self.0.contains_key(&stored.number) =>
+            {
                 self.0[&stored.number].object(*item)
             }
             Some(absent) => absent.fetch(),

@@ -4,12 +4,30 @@
 //! thread changes an array meanwhile, the copy is of some mix of its states, as it would be with NumPy's own copy.
 #![allow(unsafe_code)]
 
+use bytes::Bytes;
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 
 /// Less than this is read sooner than the GIL could be got back.
 const LEAST_DETACHED: usize = 1 << 20;
+
+struct Lent(PyBuffer<u8>);
+
+impl AsRef<[u8]> for Lent {
+    fn as_ref(&self) -> &[u8] {
+        // SAFETY: `lend` checked that it is contiguous and not empty, and its exporter keeps it in place.
+        unsafe { std::slice::from_raw_parts(self.0.buf_ptr().cast(), self.0.len_bytes()) }
+    }
+}
+
+/// A buffer that the engine made and that nothing changes, without a copy.
+pub fn lend(buffer: PyBuffer<u8>) -> PyResult<Bytes> {
+    if !buffer.is_c_contiguous() || buffer.len_bytes() == 0 {
+        return Err(PyBufferError::new_err("a buffer is empty or not contiguous"));
+    }
+    Ok(Bytes::from_owner(Lent(buffer)))
+}
 
 pub fn with_bytes<T: Send>(
     py: Python<'_>,

@@ -1,15 +1,16 @@
 //! Distributed engines, whose adapters are written in Python.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use numpy::IntoPyArray;
 use pyo3::buffer::PyBuffer;
-use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
-use shoal::core::{self, Error, Foreign, Value};
+use shoal::core::{self, Error, Foreign, Label, Value};
 use shoal::engines::{self, Absent, Bundle, Ended, Engine, Errand, Node, Sealer};
+use shoal::runtime::events::{self, Event, Failure, Measures, Span, TaskEvent};
 
 use crate::buffers;
 use crate::error::Result;
@@ -20,7 +21,11 @@ type Parts = (PyBuffer<u8>, Vec<Py<PyAny>>);
 
 /// The client copies what it reads, since results may outlive its connection to an object store.
 fn to_bundle(py: Python<'_>, (buffer, objects): Parts, copies: bool) -> Result<Bundle> {
-    let bytes = if copies { buffers::with_bytes(py, &[buffer], |all| Bytes::copy_from_slice(all[0]))? } else { buffers::lend(buffer)? };
+    let bytes = if copies {
+        buffers::with_bytes(py, &[buffer], |all| Bytes::copy_from_slice(all[0]))?
+    } else {
+        buffers::lend(buffer)?
+    };
     Ok(Bundle { bytes, objects: objects.into_iter().map(foreign).collect() })
 }
 
@@ -39,13 +44,22 @@ pub struct Courier {
 }
 
 impl Courier {
-    fn ask<'py>(&self, py: Python<'py>, method: &str, arguments: impl PyCallArgs<'py> + IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>) -> PyResult<Bound<'py, PyAny>> {
+    fn ask<'py>(
+        &self,
+        py: Python<'py>,
+        method: &str,
+        arguments: impl IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         crate::shutdown::call(&self.methods.bind(py).getattr(method)?, &arguments.into_pyobject(py)?, None)
     }
 
     fn send<'py>(&self, py: Python<'py>, method: &str, errand: Errand) -> Result<Bound<'py, PyAny>> {
         let Errand { ticket, name, node, batch, sources, bundles } = errand;
-        Ok(self.ask(py, method, (ticket, &*name, node, to_parts(py, batch)?, objects(py, &sources)?, bundles))?)
+        Ok(self.ask(
+            py,
+            method,
+            (ticket, &*name, node, to_parts(py, batch)?, objects(py, &sources)?, bundles),
+        )?)
     }
 }
 
@@ -80,12 +94,18 @@ impl Engine for Courier {
 
     fn wait(&self) -> core::Result<Option<Ended>> {
         attached(|py| {
-            let ended = crate::shutdown::call(&self.methods.bind(py).getattr("wait")?, &PyTuple::empty(py), None)?;
-            let Some((ticket, node, report, references)) = ended.extract::<Option<(_, _, Bound<'_, PyAny>, Vec<Py<PyAny>>)>>()? else {
+            let ended =
+                crate::shutdown::call(&self.methods.bind(py).getattr("wait")?, &PyTuple::empty(py), None)?;
+            let Some((ticket, node, report, references)) =
+                ended.extract::<Option<(_, _, Bound<'_, PyAny>, Vec<Py<PyAny>>)>>()?
+            else {
                 return Ok(None);
             };
             let outcome = match report.is_instance_of::<PyTuple>() {
-                true => Ok((to_bundle(py, report.extract()?, true)?, references.into_iter().map(foreign).collect())),
+                true => Ok((
+                    to_bundle(py, report.extract()?, true)?,
+                    references.into_iter().map(foreign).collect(),
+                )),
                 false => Err(Error::Raised(foreign(report.unbind()))),
             };
             Ok(Some(Ended { ticket, node, outcome }))
@@ -106,11 +126,32 @@ impl Engine for Courier {
 
 /// Runs what a courier was given to submit, and gives its report and then its bundles.
 #[pyfunction]
-pub fn run_batch(py: Python<'_>, batch: Parts, sources: Vec<Parts>, sealer: Py<PyAny>) -> Result<Vec<Bound<'_, PyTuple>>> {
+pub fn run_batch(
+    py: Python<'_>,
+    batch: Parts,
+    sources: Vec<Parts>,
+    sealer: Py<PyAny>,
+) -> Result<Vec<Bound<'_, PyTuple>>> {
     let (batch, sealer) = (to_bundle(py, batch, false)?, Arc::new(Courier { methods: sealer, identity: 0 }));
     let sources = sources.into_iter().map(|parts| to_bundle(py, parts, false)).collect::<Result<_>>()?;
     let (report, bundles) = py.detach(|| engines::run_batch(batch, sources, sealer))?;
     [report].into_iter().chain(bundles).map(|bundle| to_parts(py, bundle)).collect()
+}
+
+/// Tells the event log of tasks that were submitted by themselves, or with a negative number withdrawn.
+#[pyfunction]
+pub fn log_planned(name: &str, tasks: i64) {
+    events::record(Event::Planned { run: 0, label: Label::named(name.into()), after: Vec::new(), tasks });
+}
+
+/// Tells it that one has just ended.
+#[pyfunction]
+pub fn log_ended(name: &str, worker: u32, seconds: f64, failure: Option<String>) {
+    let (name, duration) = (Arc::<str>::from(name), Duration::from_secs_f64(seconds));
+    let span = Span { worker, thread: 1, start: events::now() - duration, duration };
+    let task = TaskEvent { name: name.clone(), run: 0, span, failed: failure.is_some() };
+    let failure = failure.map(|text| Event::Failed(Failure::new(name, worker, text)));
+    events::record_all(failure.into_iter().chain([Event::Ended(task, Measures::default())]));
 }
 
 /// A persisted partition or block that a cluster holds.
@@ -119,16 +160,23 @@ pub struct Held(Foreign);
 
 /// As `foreign`, for what `to_held` gave.
 pub fn unwrapped(value: Bound<'_, PyAny>) -> Foreign {
-    value.cast_exact::<Held>().map(|held| held.get().0.clone()).unwrap_or_else(|_| foreign(value.clone().unbind()))
+    match value.cast_exact::<Held>() {
+        Ok(held) => held.get().0.clone(),
+        Err(_) => foreign(value.unbind()),
+    }
 }
 
 /// As `to_python`, but objects that a cluster holds stay there.
 pub fn to_held(py: Python<'_>, value: Value) -> Result<Bound<'_, PyAny>> {
     Ok(match value {
-        Value::Foreign(absent) if absent.downcast::<Absent>().is_some() => Bound::new(py, Held(absent))?.into_any(),
-        Value::List(values) => {
-            PyList::new(py, values.iter().map(|value| to_held(py, value.clone())).collect::<Result<Vec<_>>>()?)?.into_any()
+        Value::Foreign(absent) if absent.downcast::<Absent>().is_some() => {
+            Bound::new(py, Held(absent))?.into_any()
         }
+        Value::List(values) => PyList::new(
+            py,
+            values.iter().map(|value| to_held(py, value.clone())).collect::<Result<Vec<_>>>()?,
+        )?
+        .into_any(),
         value => to_python(py, value)?,
     })
 }

@@ -27,11 +27,12 @@ from shoal.distributed._pickling import Packed
 from shoal.distributed._records import Records
 from shoal.distributed._resizing import Resizing
 from shoal.distributed._standard_executor import StandardExecutor
+from shoal.distributed._views import ClientViews
 from shoal.tokenize import tokenize
 from shoal.utils import format_bytes
 
 
-class Client(Administration, Collections, Datasets, Records, Resizing, Closing, Lacking):
+class Client(ClientViews, Administration, Collections, Datasets, Records, Resizing, Closing, Lacking):
     """Submits work to a cluster, and becomes the default for every collection.
 
     `address` is a `LocalCluster`, or the `scheduler_address` of one that another of this user's programs
@@ -39,8 +40,6 @@ class Client(Administration, Collections, Datasets, Records, Resizing, Closing, 
     It may also be a `RayCluster`, a cluster of Dask's `distributed`, or the address of either. The other
     keywords then go to `ray.init` or to Dask's client, and connecting waits for at most `timeout`.
     """
-
-    dashboard_link = None
 
     def __new__(cls, address: Any = None, **options: Any) -> Any:
         address = shoal.config.get("scheduler-address", None, override_with=address)

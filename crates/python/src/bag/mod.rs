@@ -104,8 +104,8 @@ fn plans(plans: Vec<Plan>) -> Vec<shoal::core::Plan> {
 #[pymethods]
 impl Part {
     #[staticmethod]
-    fn of_items(items: Py<PyAny>) -> Self {
-        Self(bag::Part::of_items(foreign(items)))
+    fn of_items(items: Bound<'_, PyAny>) -> Self {
+        Self(bag::Part::of_items(crate::engines::unwrapped(items)))
     }
 
     #[staticmethod]

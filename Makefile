@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: build demo test test-packages lint bench conformance compatibility fuzz format
+.PHONY: build demo test test-cluster test-packages lint bench conformance compatibility fuzz format
 
 build: .venv/build.stamp
 	$(BIN)/maturin develop --release --locked --quiet
@@ -15,6 +15,10 @@ demo: build
 test: build lint
 	cargo test --release --locked --workspace --tests --quiet
 	$(BIN)/pytest -q
+
+# Starts real Ray and Dask clusters, which must not look for other machines.
+test-cluster: build .venv/engines.stamp
+	scripts/loopback-only $(BIN)/pytest -q tests/engines
 
 # Builds the last commit as a wheel, from an sdist and from git, and runs the tutorial on each.
 test-packages: .venv/build.stamp
@@ -30,7 +34,7 @@ lint: .venv/test.stamp
 
 # make bench FILTER="tutorial head" OPTIONS="--repeats 5"
 bench: build .venv/bench.stamp
-	cargo build --release --locked --workspace --example tutorial --quiet
+	cargo build --release --locked --workspace --examples --quiet
 	scripts/loopback-only $(BIN)/python -m bench $(FILTER) $(OPTIONS)
 
 # make conformance FILTER="bag dataframe/tests/test_rolling.py" OPTIONS="--failures"

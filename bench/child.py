@@ -27,6 +27,7 @@ class Measurement:
     answer: Digest
     # Early in the run and at its end.
     resident_bytes: Sequence[int] | None = None
+    remark: str = ""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -51,11 +52,12 @@ def _measure_library(engine: Library, argument: object) -> Measurement:
 
 def _measure_program(engine: Program, argument: object) -> Measurement:
     output = subprocess.run(engine.command(argument), stdout=subprocess.PIPE, text=True, check=True).stdout
-    seconds, *rows = output.split()
+    figures, _, remark = output.strip().partition("\n")
+    seconds, *rows = figures.split()
     # The program inherits this small process's peak, so only a higher figure is its own.
     peak_bytes = memory.maxrss_bytes(resource.RUSAGE_CHILDREN)
     own_peak_bytes = peak_bytes if peak_bytes > memory.own_peak_bytes() else None
-    return Measurement(float(seconds), own_peak_bytes, Digest(int(rows[0]) if rows else None))
+    return Measurement(float(seconds), own_peak_bytes, Digest(int(rows[0]) if rows else None), remark=remark)
 
 
 def main(workload_name: str, engine_name: str, argument_json: str) -> None:

@@ -1,7 +1,8 @@
 """Each engine's cluster of two single-threaded worker processes, behind Dask's futures interface."""
 
+import importlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -93,6 +94,48 @@ def _frisky_addresses(client: Any, futures: list[Any]) -> list[Any]:
     """Its scheduler's state names a worker only as the holder of a result."""
     holders = {task["key"]: task["who_has"] for task in client.get_scheduler_state()["tasks"]}
     return [holders[future.key][0] for future in futures]
+
+
+@contextmanager
+def on_dask(module: str) -> Iterator[None]:
+    """Make a Dask cluster the default for a module of Dask's or Shoal's, which its workers import."""
+    import distributed
+
+    with _start_dask(distributed) as client:
+        client.run(tasks.load, module)
+        with _shoal_client(client.cluster, module) if module.startswith(SHOAL) else nullcontext():
+            yield
+
+
+@contextmanager
+def on_ray(module: str) -> Iterator[None]:
+    """The same with two nodes of Ray, each of one core, for Daft or a module of Shoal's."""
+    import ray
+    from ray.cluster_utils import Cluster as Nodes
+
+    node = {"num_cpus": 1, "memory": 6 << 30, "object_store_memory": 3 << 30}
+    nodes = Nodes(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+    try:
+        nodes.add_node(**node)
+        ray.init(nodes.address)
+        if module.startswith(SHOAL):
+            with _shoal_client(importlib.import_module("shoal.distributed").RayCluster(), module):
+                yield
+        else:
+            importlib.import_module(module).set_runner_ray(noop_if_initialized=True)
+            yield
+    finally:
+        ray.shutdown()
+        nodes.shutdown()
+
+
+@contextmanager
+def _shoal_client(cluster: object, module: str) -> Iterator[None]:
+    from shoal.distributed import Client
+
+    with Client(cluster, dashboard_address=None) as client:
+        client.run(tasks.load, module)
+        yield
 
 
 SHOAL_CLUSTER = Cluster(SHOAL, "shoal.distributed", lambda module: module.Client(**SHAPE), _listed_addresses)

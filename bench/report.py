@@ -36,7 +36,9 @@ def print_workload(workload: Workload, outcomes: list[Outcome], scale: float) ->
             f"{outcome.seconds:.4f}",
             f"{outcome.peak_megabytes:.0f}" if outcome.peak_megabytes else "-",
             f"{speedup:.2f}x" if speedup else "-",
-            "; ".join(_notes(workload, outcome, speedup, seconds, scale)),
+            "; ".join(
+                filter(None, [*_notes(workload, outcome, speedup, seconds, scale), outcome.runs[0].remark])
+            ),
         )
 
 

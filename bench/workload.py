@@ -30,7 +30,10 @@ class Library:
 
 @dataclass(frozen=True)
 class Program:
-    """An engine that times itself and prints `SECONDS`, or `SECONDS ROWS` if it has a result."""
+    """An engine that times itself and prints `SECONDS`, or `SECONDS ROWS` if it has a result.
+
+    A second line is shown as a remark.
+    """
 
     name: str
     command: Callable[[Any], list[str]]

@@ -160,7 +160,9 @@ def _run(
         return tuple(_fill(shape, {}) for shape in shapes)
     lazy = list(found.values())
     # A cluster holds delayed values itself, so nobody need wait for them.
-    held = executor.hold(lazy, optimize) if method == "__shoal_persist__" and hasattr(executor, "hold") else None
+    held = (
+        executor.hold(lazy, optimize) if method == "__shoal_persist__" and hasattr(executor, "hold") else None
+    )
     results = dict(zip(found, held or evaluate(lazy, method, executor, optimize), strict=True))
     return tuple([_fill(shape, results) for shape in shapes])
 

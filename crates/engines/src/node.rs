@@ -146,7 +146,8 @@ fn explained(error: Error) -> Error {
 
 /// The process's one copy of a kernel.
 fn shared(token: Token, kernel: Arc<dyn Kernel>) -> Arc<dyn Kernel> {
-    static KERNELS: Mutex<Vec<(Token, Arc<dyn Kernel>, Instant)>> = Mutex::new(Vec::new());
+    type LastUsed = (Token, Arc<dyn Kernel>, Instant);
+    static KERNELS: Mutex<Vec<LastUsed>> = Mutex::new(Vec::new());
     let sweep = || {
         loop {
             std::thread::sleep(KERNELS_LINGER / 4);

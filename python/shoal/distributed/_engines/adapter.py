@@ -46,7 +46,7 @@ class Adapter(ABC):
     def submit(
         self, name: str, job: Job, inputs: Sequence[Any], outputs: int, wishes: dict[str, Any], done: Done
     ) -> Started:
-        """`inputs` are references, and `wishes` the keywords of `Options`. The job needs its `Started` kept."""
+        """`inputs` are references, and `wishes` the keywords of `Options`. Keep what it gives."""
 
     @abstractmethod
     def run(self, job: Job, addresses: list[str]) -> dict[str, Any]:

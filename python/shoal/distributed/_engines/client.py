@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable
 from typing import Any
 
 import shoal
+from shoal.diagnostics._dashboard import DEFAULT_ADDRESS, Dashboard
 from shoal.distributed._asynchronous import blocking
 from shoal.distributed._client import Client
 from shoal.distributed._engines.adapter import Adapter
@@ -45,6 +47,7 @@ class EngineClient(Client):
         asynchronous: bool = False,
         name: str | None = None,
         timeout: Any = None,
+        dashboard_address: str | int | None = DEFAULT_ADDRESS,
         **options: Any,
     ) -> None:
         address = shoal.config.get("scheduler-address", None, override_with=address)
@@ -53,14 +56,29 @@ class EngineClient(Client):
         self.cluster, self.name = self._adapter.cluster, name
         self._owns_cluster = isinstance(self.cluster, RayCluster) and self.cluster is not address
         self._plugins: set[str] = set()
+        self._dashboard: Dashboard | None = None
         try:
             self._adapter.check_python()
             for head in self._adapter.run(("greet", ()), self._addresses(None)).values():
                 checked(head)
+            if dashboard_address is not None and dashboard_address is not False:
+                self._dashboard = Dashboard(dashboard_address)
         except BaseException:
             self.close()
             raise
         self.asynchronous = asynchronous
+
+    @property
+    def dashboard_link(self) -> str | None:
+        """Where this process serves Shoal's dashboard. The engine's own is the cluster's."""
+        return self._dashboard.link if self._dashboard else None
+
+    @blocking
+    def close(self, timeout: Any = None) -> None:
+        """Let go of every future and of all that was persisted. The cluster goes on."""
+        super().close(asynchronous=False)
+        if self._dashboard:
+            self._dashboard.close()
 
     def _prepare(self) -> None:
         """The workers have surroundings of their own."""
@@ -68,8 +86,10 @@ class EngineClient(Client):
     def _cluster_settings(self) -> dict[str, Any]:
         resources: dict[str, float] = {}
         for node in self._session.nodes():
-            resources |= {name: max(amount, resources.get(name, 0)) for name, amount in node.resources.items()}
-        return {"resources": resources, "pid": None}
+            resources |= {
+                name: max(amount, resources.get(name, 0)) for name, amount in node.resources.items()
+            }
+        return {"resources": resources, "pid": os.getpid()}
 
     def _addresses(self, workers: Any, must_exist: bool = True) -> list[str]:
         nodes = self._session.nodes()
@@ -136,7 +156,9 @@ class EngineClient(Client):
             self._adapter.set_plugin(name, None)
             self._plugins.discard(name)
         elif not (is_idempotent and name in self._plugins):
-            self._adapter.set_plugin(name, (("plugin", (name, seal(plugin, "a plugin")[0])), ("plugin", (name, None))))
+            self._adapter.set_plugin(
+                name, (("plugin", (name, seal(plugin, "a plugin")[0])), ("plugin", (name, None)))
+            )
             self._plugins.add(name)
 
     @blocking

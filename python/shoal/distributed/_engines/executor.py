@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from shoal._annotations import Annotated
 from shoal._engine import Executor, Plan, Task, machine
+from shoal._executor import checkpoint
 from shoal._writing import is_commit
 from shoal.base import evaluate
 from shoal.distributed._current import SLICE_SECONDS, thread, wait_for
@@ -32,7 +33,7 @@ class Courier:
         self._session: EngineSession = client._session
         self._addresses: dict[int, str] = {}
         self._out: dict[int, Started] = {}
-        self._ended: queue.SimpleQueue[tuple[int, str | None, Any]] = queue.SimpleQueue()
+        self._ended: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
         self._needed: list[Claim] = []
         self._functions: dict[int, tuple[object, Sealed]] = {}
         self._large: dict[int, tuple[object, Claim | None]] = {}
@@ -40,7 +41,9 @@ class Courier:
     def nodes(self) -> list[tuple[int, int, int]]:
         wanted, needs = self._wishes.get("workers"), self._wishes.get("resources", ())
         nodes = self._session.nodes(may_be_stale=True)
-        nodes = [node for node in nodes if all(node.resources.get(name, 0) >= amount for name, amount in needs)]
+        nodes = [
+            node for node in nodes if all(node.resources.get(name, 0) >= amount for name, amount in needs)
+        ]
         nodes = [node for node in nodes if not wanted or node.address in wanted]
         self._addresses = {self._session.number_of(node.address): node.address for node in nodes}
         found = [(self._session.number_of(node.address), node.threads, node.process_memory) for node in nodes]
@@ -113,12 +116,18 @@ class Courier:
         except queue.Empty:
             ticket = None
         self._session.flush()
+        checkpoint()
         if not self._is_wanted():
             raise CancelledError
         if ticket is None or (started := self._out.pop(ticket, None)) is None:
             return None
         failure = failure_in(head)
-        return ticket, self._session.number_of(address), tuple(head) if failure is None else failure, started.references
+        return (
+            ticket,
+            self._session.number_of(address),
+            tuple(head) if failure is None else failure,
+            started.references,
+        )
 
     def call(self, ticket: int, name: str, node: int, batch: Any, sources: list[Any], bundles: int) -> Any:
         ended = queue.SimpleQueue[Any]()

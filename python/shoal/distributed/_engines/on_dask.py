@@ -49,7 +49,9 @@ class DaskAdapter(Adapter):
             from distributed.worker import get_worker
 
             worker = dask_worker or get_worker()
-            return enter((worker.address, worker.local_directory), job, [each[-1] for each in inputs], outputs)
+            return enter(
+                (worker.address, worker.local_directory), job, [each[-1] for each in inputs], outputs
+            )
 
         self._shoal = shoal
 
@@ -60,8 +62,8 @@ class DaskAdapter(Adapter):
             return self._distributed.Client(address, set_as_default=False, **options)
         except OSError as error:
             raise ConnectionError(
-                f"cannot reach a Dask scheduler at {address or options.get('scheduler_file')}: {error}; check "
-                "that it is running and that its port is open, and for TLS pass security="
+                f"cannot reach a Dask scheduler at {address or options.get('scheduler_file')}: {error}; "
+                "check that it is running and that its port is open, and for TLS pass security="
             ) from None
 
     def nodes(self) -> list[Node]:
@@ -143,14 +145,16 @@ class DaskAdapter(Adapter):
             self._watch(*each)
 
     def _heads(self, futures: list[Any]) -> dict[str, tuple[str, Any]]:
-        """They are read beside the workers' threads, where a task that picked them out could wait for long."""
+        """They are read beside the workers' threads, since a task for that could wait for long."""
 
         def heads(keys: list[str], dask_worker: Any) -> list[tuple[str, Any]]:
             return [(key, dask_worker.data[key][0]) for key in keys if key in dask_worker.data]
 
         holders = self._client.who_has(futures) if futures else {}
         addresses = list({each[0] for each in holders.values() if each})
-        found = self._client.run(heads, list(holders), workers=addresses, on_error="ignore") if addresses else {}
+        found = (
+            self._client.run(heads, list(holders), workers=addresses, on_error="ignore") if addresses else {}
+        )
         return {key: (address, head) for address, pairs in found.items() for key, head in pairs}
 
     def _failure(self, future: Any, name: str) -> BaseException:
@@ -168,8 +172,8 @@ class DaskAdapter(Adapter):
         for address, found in self._client.run(platform.python_version_tuple).items():
             if tuple(found[:2]) != own:
                 raise RuntimeError(
-                    f"the worker {address} has Python {'.'.join(found[:2])}; run the client with that version, "
-                    f"or the workers with {'.'.join(own)}"
+                    f"the worker {address} has Python {'.'.join(found[:2])}; run the client "
+                    f"with that version, or the workers with {'.'.join(own)}"
                 )
 
     def run(self, job: Job, addresses: list[str]) -> dict[str, Any]:
@@ -204,7 +208,9 @@ class DaskAdapter(Adapter):
         def tear_down(self: object, worker: Any) -> None:
             checked(shoal(teardown, 0, dask_worker=worker)[0])
 
-        kind = type("ShoalPlugin", (self._distributed.WorkerPlugin,), {"setup": set_up, "teardown": tear_down})
+        kind = type(
+            "ShoalPlugin", (self._distributed.WorkerPlugin,), {"setup": set_up, "teardown": tear_down}
+        )
         self._client.register_plugin(kind(), name=name)
 
     def restart(self, timeout: float | None, waits: bool) -> None:

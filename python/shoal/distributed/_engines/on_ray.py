@@ -10,10 +10,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from shoal.distributed._asynchronous import Closing, blocking
+from shoal.distributed._engines.adapter import CONNECT_SECONDS, Adapter, Done, Job, Node, Started, entrance
 from shoal.distributed._errors import KilledWorker
 from shoal.utils import parse_timedelta
-
-from shoal.distributed._engines.adapter import CONNECT_SECONDS, Adapter, Done, Job, Node, Started, entrance
 
 _CLIENT_PORT = 10001
 
@@ -114,8 +113,7 @@ class RayAdapter(Adapter):
             raise self.lacks("priorities", "submit the urgent work first")
 
     def _placed(self, addresses: Sequence[str], is_loose: bool) -> Any:
-        from ray.util import scheduling_strategies as ways
-
+        ways = self._module.util.scheduling_strategies
         if len(addresses) == 1:
             return ways.NodeAffinitySchedulingStrategy(addresses[0], soft=is_loose)
         if not addresses:

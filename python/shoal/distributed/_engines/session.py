@@ -1,4 +1,4 @@
-"""Futures on an engine. A call is handed over once its inputs are there, so errors and cancelling are settled here."""
+"""Futures on an engine. A call is handed over once its inputs are there, so failures spread here."""
 
 from __future__ import annotations
 
@@ -152,7 +152,10 @@ class EngineSession:
     def nodes(self, may_be_stale: bool = False) -> list[Node]:
         self.flush()
         if not may_be_stale or time.monotonic() > self._listed[0] + _NODES_SECONDS:
-            self._listed = time.monotonic(), sorted(self.adapter.nodes(), key=lambda node: self.number_of(node.address))
+            self._listed = (
+                time.monotonic(),
+                sorted(self.adapter.nodes(), key=lambda node: self.number_of(node.address)),
+            )
         return self._listed[1]
 
     def order(self, order: str = "report", workers: int = 0) -> dict[str, Any]:
@@ -294,7 +297,12 @@ class EngineSession:
                 return
             claim.call, node = None, self.number_of(address)
             if failure is not None:
-                log_ended(task.name, node, time.monotonic() - task.start, "".join(traceback.format_exception(failure)))
+                log_ended(
+                    task.name,
+                    node,
+                    time.monotonic() - task.start,
+                    "".join(traceback.format_exception(failure)),
+                )
                 self.settle(claim, "error", seal(Failure(failure), "an exception")[0])
                 return
             small, keys, seconds = head

@@ -18,7 +18,7 @@ from shoal.distributed._errors import Failure
 from shoal.distributed._pickling import INLINE_BYTES
 from shoal.distributed._plugins import call_with_worker, completed
 
-# The cluster's address, the outcomes of futures that come with the job, and the keys of those among its inputs.
+# The cluster's address, the outcomes of futures that a job encloses, and the keys of those in its inputs.
 Given = tuple[str, dict[int, Any], list[int]]
 
 

@@ -8,9 +8,11 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use shoal::core::{Error, Graph, Lowering, PlanOptions, Port, Value};
 use shoal::dashboard::picture::{Direction, Picture};
+use shoal::engines::{Driver, Settings};
 use shoal::runtime::{Threads, Width};
 
 use crate::diagnostics::Hooks;
+use crate::engines::{Courier, to_held};
 use crate::error::Result;
 use crate::host::to_python;
 use crate::remote::{self, Parcel, Remote, Space};
@@ -35,18 +37,20 @@ impl Plan {
     }
 }
 
-/// Where and how plans run: on this process's threads, unless a function sends graphs to a worker.
+/// Where and how plans run: on this process's threads, unless a function sends graphs to a worker or an engine runs them.
 #[pyclass(frozen, subclass, module = "shoal._engine")]
 pub struct Executor {
     threads: Threads,
     send_graph: Option<Arc<Remote>>,
+    driver: Option<Arc<Driver>>,
 }
 
 impl shoal::core::Executor for Executor {
     fn run(&self, graph: Graph, targets: &[Port]) -> shoal::core::Result<Vec<Value>> {
-        match &self.send_graph {
-            Some(remote) => remote.send_graph(graph, targets, self.threads.run),
-            None => self.threads.run(graph, targets),
+        match (&self.send_graph, &self.driver) {
+            (Some(remote), _) => remote.send_graph(graph, targets, self.threads.run),
+            (_, Some(driver)) => driver.run(graph, targets, self.threads.run),
+            _ => self.threads.run(graph, targets),
         }
     }
 }
@@ -54,7 +58,7 @@ impl shoal::core::Executor for Executor {
 #[pymethods]
 impl Executor {
     #[new]
-    #[pyo3(signature = (*, workers=None, on_caller=false, serialize=false, memory_limit=None, result_limit=None, spill_folder=None, send_task=None, send_graph=None, only_if_slow=false))]
+    #[pyo3(signature = (*, workers=None, on_caller=false, serialize=false, memory_limit=None, result_limit=None, spill_folder=None, send_task=None, send_graph=None, only_if_slow=false, engine=None))]
     #[allow(clippy::too_many_arguments, reason = "one Python signature")]
     fn new(
         workers: Option<NonZeroUsize>,
@@ -66,6 +70,7 @@ impl Executor {
         send_task: Option<Py<PyAny>>,
         send_graph: Option<Py<PyAny>>,
         only_if_slow: bool,
+        engine: Option<(Py<PyAny>, u64, bool, u32)>,
     ) -> Self {
         let width = if on_caller { Width::Caller } else { workers.map_or(Width::Adaptive, Width::AtMost) };
         let remote = |send| Remote {
@@ -75,6 +80,19 @@ impl Executor {
         };
         let (elsewhere, send_graph) =
             (send_task.map(|send| Arc::new(remote(send)) as _), send_graph.map(remote).map(Arc::new));
+        let driver = engine.map(|(methods, identity, keeps_lists, retries)| {
+            Arc::new(Driver {
+                engine: Arc::new(Courier { methods, identity }),
+                keeps_lists,
+                width: workers.map(NonZeroUsize::get),
+                settings: Settings {
+                    memory_limit,
+                    result_limit,
+                    spill_folder: spill_folder.clone(),
+                    retries,
+                },
+            })
+        });
         let spill_folder = spill_folder.map(Into::into);
         Self {
             threads: Threads {
@@ -87,6 +105,7 @@ impl Executor {
                 ..Threads::default()
             },
             send_graph,
+            driver,
         }
     }
 
@@ -110,16 +129,19 @@ impl Executor {
         static COMPUTATION: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let plans = plans_of(&roots)?;
         let computation = COMPUTATION.import(py, "shoal._computation", "Computation")?.call0()?;
-        let (run, hooks): (u64, Option<Py<PyAny>>) =
-            computation.call_method1("open", (self.send_graph.is_none(),))?.extract()?;
+        let (run, hooks): (u64, Option<Py<PyAny>>) = computation
+            .call_method1("open", (self.send_graph.is_none() && self.driver.is_none(),))?
+            .extract()?;
         let observer = hooks.map(|hooks| Arc::new(Hooks(hooks)) as _);
         let executor = Self {
             threads: Threads { run: Some(run), observer, ..self.threads.clone() },
             send_graph: self.send_graph.clone(),
+            driver: self.driver.clone(),
         };
         let values = py.detach(|| shoal::compute(&plans, PlanOptions { optimize }, &executor));
         computation.call_method1("close", (values.is_err(),))?;
-        values?.into_iter().map(|value| to_python(py, value)).collect()
+        let convert = if self.driver.is_some() { to_held } else { to_python };
+        values?.into_iter().map(|value| convert(py, value)).collect()
     }
 
     /// The graph of tasks and plans, as "dot", "svg" or "png".

@@ -7,8 +7,10 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 use shoal::core::host::{ForeignObject, Host};
 use shoal::core::{Error, Foreign, Token, Value};
+use shoal::engines::Absent;
 
 use crate::columns::Table;
+use crate::engines::unwrapped;
 use crate::error::Result;
 
 struct Object(Py<PyAny>);
@@ -26,6 +28,9 @@ pub fn foreign(object: Py<PyAny>) -> Foreign {
 }
 
 pub fn object<'py>(py: Python<'py>, foreign: &Foreign) -> Result<Bound<'py, PyAny>> {
+    if let Some(absent) = foreign.downcast::<Absent>() {
+        return object(py, &absent.fetch()?);
+    }
     let object = foreign.downcast::<Object>().ok_or_else(|| Error::bug("an object is not Python's"))?;
     Ok(object.0.bind(py).clone())
 }
@@ -50,7 +55,7 @@ pub fn to_python(py: Python<'_>, value: Value) -> Result<Bound<'_, PyAny>> {
 pub fn to_value(result: Bound<'_, PyAny>) -> Value {
     match result.cast_exact::<Table>() {
         Ok(table) => table.get().share().into(),
-        Err(_) => Value::Foreign(foreign(result.unbind())),
+        Err(_) => Value::Foreign(unwrapped(result)),
     }
 }
 

@@ -9,6 +9,7 @@ mod columns;
 mod compute;
 mod csv;
 mod diagnostics;
+mod engines;
 mod error;
 mod files;
 mod frame;
@@ -46,6 +47,8 @@ mod _engine {
     use crate::diagnostics::{
         Recording, Sampler, Server, advice, close_computation, mark, open_computation, progress, task_events,
     };
+    #[pymodule_export]
+    use crate::engines::{log_ended, log_planned, run_batch};
     #[pymodule_export]
     use crate::files::{File, Location, Opened, find_files};
     #[pymodule_export]

@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 
 use arrow_schema::DataType;
 use parking_lot::Mutex;
-use shoal_core::{Column, Keeping, Kept, Part, Reservation, Result};
+use shoal_core::{Column, Error, Keeping, Kept, Part, Reservation, Result};
 
 use crate::machine::default_memory_limit;
 use crate::spill::{self, Spilled};
@@ -24,10 +24,26 @@ const SEGMENT: usize = 4 << 20;
 /// Smaller columns cost more to spill than they free.
 const LEAST_KEPT: usize = 256;
 
+/// A budget is for the work, so a result of this size is handed back however small the budget is.
+const ALWAYS_HANDED_BACK: usize = 1 << 30;
+
 /// The bytes of the listed columns that are in memory, and of the reservations.
 static USED: AtomicUsize = AtomicUsize::new(0);
 static RESERVED: AtomicUsize = AtomicUsize::new(0);
 static OLDEST_FIRST: Mutex<VecDeque<Weak<Slot>>> = Mutex::new(VecDeque::new());
+
+/// Fails if a result is too large for a limit.
+pub fn check_result(bytes: usize, limit: impl FnOnce() -> usize) -> Result<()> {
+    match (bytes > ALWAYS_HANDED_BACK).then(|| limit().max(ALWAYS_HANDED_BACK)) {
+        Some(room) if bytes > room => Err(Error::TooLarge { bytes, room }),
+        _ => Ok(()),
+    }
+}
+
+/// The bytes of input that a task may hold at once, on a thread that has this limit to itself.
+pub fn task_bytes(limit: u64) -> usize {
+    Budget { limit: Some(limit), threads: 1, folder: None }.task_bytes()
+}
 
 /// One run's view of the budget.
 pub struct Budget {

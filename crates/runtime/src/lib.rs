@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use shoal_core::{Executor, Graph, Kernel, Port, Result, Value};
 
+pub use budget::{check_result, task_bytes};
 pub use elsewhere::{Elsewhere, Ran};
 pub use machine::{Contention, Gauge, check_room, cores, default_memory_limit};
 pub use observer::Observer;

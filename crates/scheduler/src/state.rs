@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use shoal_core::{Context, Graph, Kernel, Outcome, Port, Result, Value};
+use shoal_core::{Context, Graph, Kernel, Nature, Outcome, Port, Result, Value};
 
 use crate::steps::{Step, Steps};
 
@@ -13,7 +13,7 @@ const NEARBY: usize = 8;
 const NONE: u32 = u32::MAX;
 
 /// A task of one run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TaskId(u32);
 
 impl From<TaskId> for u32 {
@@ -145,6 +145,48 @@ impl Scheduler {
             }
         }
         None
+    }
+
+    /// The task that waits for an assigned task's outputs, if only one does, and for how many of its inputs.
+    pub fn only_reader(&self, task: TaskId) -> Option<(TaskId, u32)> {
+        let mut found = None;
+        for port in self.outputs(task) {
+            let mut link = self.ports[port.0 as usize].first_waiter;
+            while let Some(&Waiter { task, next }) = self.waiters.get(link as usize) {
+                let (reader, inputs) = found.get_or_insert((TaskId(task), 0));
+                if reader.0 != task {
+                    return None;
+                }
+                (*inputs, link) = (*inputs + 1, next);
+            }
+        }
+        found
+    }
+
+    /// Assigns a task that lacks only `promised` inputs, which its worker will make first, if its kernel `suits`.
+    pub fn assign_early(
+        &mut self,
+        task: TaskId,
+        promised: u32,
+        suits: impl FnOnce(&dyn Kernel) -> bool,
+    ) -> Option<Assignment> {
+        let record = &mut self.tasks[task.0 as usize];
+        let kernel =
+            record.kernel.take_if(|kernel| record.stage == Stage::Waiting(promised) && suits(&**kernel))?;
+        record.stage = Stage::Running;
+        self.running += 1;
+        Some(Assignment { task, kernel })
+    }
+
+    /// Whether a task has deferred inputs.
+    pub fn defers(&self, task: TaskId) -> bool {
+        let record = &self.tasks[task.0 as usize];
+        record.edges.len() > record.inputs as usize
+    }
+
+    /// How many inputs of unfinished tasks, and targets, name a port.
+    pub fn holds(&self, port: Port) -> u32 {
+        self.ports[port.0 as usize].holds
     }
 
     /// The inputs of an assigned task, in order.
@@ -405,6 +447,10 @@ struct Forward(Arc<str>);
 impl Kernel for Forward {
     fn name(&self) -> Arc<str> {
         self.0.clone()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Arranges
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

@@ -25,6 +25,7 @@ use shoal_core::{Error, Executor, Lowering, Plan, PlanOptions, Result, Value};
 pub use shoal_csv as csv;
 pub use shoal_dashboard as dashboard;
 pub use shoal_delayed as delayed;
+pub use shoal_engines as engines;
 pub use shoal_frame as frame;
 use shoal_frame::{CsvOptions, Frame, ParquetDataset, Split};
 pub use shoal_runtime as runtime;

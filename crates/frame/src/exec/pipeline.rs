@@ -7,7 +7,7 @@ use arrow_buffer::BooleanBuffer;
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
 use shoal_core::meter::{self, Amount};
-use shoal_core::{Batch, Column, Context, Kernel, Offload, Outcome, Pile, Result, Value};
+use shoal_core::{Batch, Column, Context, Kernel, Nature, Offload, Outcome, Pile, Result, Value};
 
 use super::on_dictionary::Decoded;
 use super::{Downstream, Layout, OpenSink, Program, Scan, Sink, slices, whole};
@@ -144,6 +144,10 @@ pub struct Project {
 impl Kernel for Project {
     fn name(&self) -> Arc<str> {
         self.name.clone()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Arranges
     }
 
     fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {

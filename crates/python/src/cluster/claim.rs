@@ -78,8 +78,19 @@ impl Inbox {
     }
 
     /// Tags the claims with consecutive numbers.
-    fn watch(&self, claims: Vec<Claim>, first_tag: u64) {
-        claims.iter().zip(first_tag..).for_each(|(claim, tag)| claim.0.watch(&self.0, tag));
+    fn watch(this: &Bound<'_, Self>, claims: Vec<Bound<'_, PyAny>>, first_tag: u64) -> PyResult<()> {
+        for (claim, tag) in claims.iter().zip(first_tag..) {
+            match claim.cast_exact::<Claim>() {
+                Ok(claim) => claim.get().0.watch(&this.get().0, tag),
+                // Another engine's claim puts the tag itself.
+                Err(_) => drop(claim.call_method1("watch", (this, tag))?),
+            }
+        }
+        Ok(())
+    }
+
+    fn put(&self, tag: u64) {
+        self.0.put(tag);
     }
 
     fn take(&self, py: Python<'_>, seconds: f64) -> Vec<u64> {

@@ -54,6 +54,19 @@ impl Options {
         };
         Self { priority, retries, stays, run, needs }
     }
+
+    /// The keywords that it was made of, for another engine.
+    fn wishes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let wishes = PyDict::new(py);
+        let resources = self.needs.resources.iter().map(|(name, amount)| (name, *amount as f64 / 1000.0));
+        wishes.set_item("priority", self.priority)?;
+        wishes.set_item("retries", self.retries)?;
+        wishes.set_item("stays", self.stays)?;
+        wishes.set_item("workers", &self.needs.workers)?;
+        wishes.set_item("is_loose", self.needs.is_loose)?;
+        wishes.set_item("resources", Vec::from_iter(resources))?;
+        Ok(wishes)
+    }
 }
 
 #[pyclass(frozen, module = "shoal._engine")]

@@ -16,9 +16,6 @@ use crate::elsewhere::{Elsewhere, Ran};
 use crate::events::{self, Event, Failure, Measures, Running, Span, TaskEvent};
 use crate::growth::Level;
 
-/// A budget is for the work, so a result of this size is handed back however small the budget is.
-const ALWAYS_HANDED_BACK: usize = 1 << 30;
-
 struct Job {
     task: TaskId,
     kernel: Arc<dyn Kernel>,
@@ -229,12 +226,8 @@ impl Context for Worker<'_> {
     }
 
     fn check_result(&self, bytes: usize) -> Result<()> {
-        let limit =
-            || self.run.threads.result_limit.map_or_else(|| self.run.budget.limit(), |limit| limit as usize);
-        match (bytes > ALWAYS_HANDED_BACK).then(|| limit().max(ALWAYS_HANDED_BACK)) {
-            Some(room) if bytes > room => Err(Error::TooLarge { bytes, room }),
-            _ => Ok(()),
-        }
+        let limit = self.run.threads.result_limit;
+        crate::check_result(bytes, || limit.map_or_else(|| self.run.budget.limit(), |limit| limit as usize))
     }
 }
 

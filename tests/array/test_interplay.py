@@ -1,5 +1,6 @@
 """NumPy's functions on lazy arrays, other libraries' arrays beside them, and Dask's helpers."""
 
+import pickle
 import threading
 import warnings
 
@@ -70,6 +71,13 @@ def test_an_array_can_be_made_of_a_graph():
     assert x.name == "x"
 
 
+def test_a_pickle_holds_the_values(x):
+    for own, wanted in ((x + 1, VALUES + 1), (x.sum(), VALUES.sum())):
+        copy = pickle.loads(pickle.dumps(own))
+        assert_same(copy, wanted)
+        assert copy.chunks == own.chunks
+
+
 def test_names_say_what_made_an_array(x):
     assert [own.name.partition("-")[0] for own in (x + 1, x.sum(), da.ones(2))] == ["add", "sum", "ones"]
     assert x.map_blocks(abs, name="size").compute_chunk_sizes().name == "size"
@@ -135,3 +143,14 @@ def test_draws_of_counts_add_up():
     draws = da.random.default_rng(0).multivariate_hypergeometric([9, 4, 2], 6, size=5, chunks=2)
     assert_same(draws.sum(1), np.full(5, 6))
     assert da.random.beta(1, 2, 5, 2).chunks == ((2, 2, 1),)
+
+
+def test_the_byte_order_is_kept():
+    values = VALUES.astype(">f8")
+    x = da.from_array(values, 2).map_blocks(np.copy, dtype=values.dtype)
+    x[1] = values[1] = 0.5
+    assert_same(x.rechunk(-1).view("u1"), values.view("u1"))
+
+
+def test_empty_blocks_can_be_padded():
+    assert_same(da.pad(da.ones(0, chunks=((0, 0),)), 2), np.zeros(4))

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
     xp.ma.average(masked, 0), xp.ma.average(masked, 1, line[:7] ** 2, returned=True), xp.ma.ones_like(masked)
     xp.ma.where(masked > 1, masked, grid), xp.ma.where(grid > 0, 1, masked), xp.where(grid > 0, 1, masked)
     masked / (small > 0), masked.std(0), masked.argmax(1), masked.cumsum(1), masked.T.max(), -masked[[3, 0]]
+    xp.histogram(masked, 3), xp.apply_along_axis(np.negative, 0, masked) ==> np.histogram(masked, 3), -masked
     masked.dot(grid.T), masked[:, :1].dot(masked[:1])
 """)
 def test_masked_arrays_are_numpys(expression):

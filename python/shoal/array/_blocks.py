@@ -131,8 +131,9 @@ def concatenate(blocks: Sequence[Any], axis: int) -> Any:
             return sparse.hstack([block.reshape((1, -1)) for block in blocks]).reshape((-1,))
         return (sparse.hstack if axis else sparse.vstack)(blocks, blocks[0].format)
     masked = [block for block in blocks if isinstance(block, np.ma.MaskedArray)]
-    if not masked:
-        return np.concatenate(blocks, axis)
-    joined = np.ma.concatenate(blocks, axis)  # type: ignore[no-untyped-call]
-    joined.fill_value = masked[0].fill_value
-    return joined
+    joined = (np.ma.concatenate if masked else np.concatenate)(blocks, axis)
+    if masked:
+        joined.fill_value = masked[0].fill_value
+    # NumPy answers in the machine's byte order.
+    is_swapped = isinstance(blocks[0], np.ndarray) and not blocks[0].dtype.isnative
+    return joined.astype(blocks[0].dtype) if is_swapped else joined

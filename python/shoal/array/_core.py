@@ -183,7 +183,9 @@ class Array(Lazy):
         return self.copy()
 
     def __reduce__(self) -> Any:
-        raise TypeError("a lazy array cannot be pickled; pass it to a delayed function or to map_blocks")
+        """A plan cannot leave its process, so the values are computed and go in its place."""
+        values = self.compute() if self.ndim else self[None].compute().reshape(())
+        return public("from_array"), (values, self._chunks, self._naming[1])
 
     def _block_plans(self) -> list[Plan]:
         """Each block as a NumPy array, in C order."""

@@ -203,7 +203,8 @@ def choose(condition: Any, x: Any, y: Any) -> Array:
     return delegated(_where, operands, meta) if result is None else result
 
 
-def _unmasked(value: Any) -> Any:
+def unmasked(value: Any) -> Any:
+    """What a function of NumPy's sees that knows nothing of masks."""
     x = _operand(value)
     return elemwise(np.asarray, x) if isinstance(getattr(x, "_meta", x), np.ma.MaskedArray) else x
 
@@ -215,4 +216,4 @@ def where(condition: Any, /, *choices: Any, **named: Any) -> Any:
     if len(choices) > 2 or named.keys() != set("xy"[len(choices) :]):
         raise ValueError("where takes both x and y, or neither")
     x, y = (*choices, *(named[name] for name in "xy"[len(choices) :]))
-    return choose(*map(_unmasked, (condition, x, y)))
+    return choose(*map(unmasked, (condition, x, y)))

@@ -137,9 +137,8 @@ def _count(x: Array, axes: tuple[int, ...], skips_nan: bool) -> Any:
             axes,
             keepdims=True,
         )
-    if skips_nan and _has_nan(x):
-        return sum(~_is_nan(x), axes, keepdims=True)
-    return math.prod(x.shape[axis] for axis in axes)
+    count = math.prod(x.shape[axis] for axis in axes)
+    return count - sum(_is_nan(x), axes, keepdims=True) if skips_nan and _has_nan(x) else count
 
 
 def _mean(x: Array, axes: tuple[int, ...], dtype: np.dtype[Any], skips_nan: bool, split_every: Any) -> Array:

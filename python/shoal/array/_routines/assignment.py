@@ -89,7 +89,7 @@ def _with_view(x: Array, basic: tuple[Any, ...], value: Array) -> Array:
             before, after = (
                 plain[(*box[:axis], own)] for own in (slice(box[axis].start), slice(box[axis].stop, None))
             )
-            value = concatenate([before, value, after], axis)
+            value = concatenate([before, value, after], axis, dtype=x.dtype)
     if is_masked(x) and not is_masked(value):
         value = value.map_blocks(np.ma.asarray, meta=x._meta)
     return in_chunks(value, x.chunks)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from shoal.array._core import Array
+from shoal.array._elementwise import unmasked
 from shoal.array._functions import mapped, own_blocks
 from shoal.array._routines.creation import along, zeros
 from shoal.array._routines.sets import distinct_columns
@@ -100,7 +101,7 @@ def histogram(
     """As `numpy.histogram`. The edges are a NumPy array, unless they depend on something lazy."""
     if normed:
         raise ValueError("normed is deprecated and gone from NumPy; use density")
-    x, bins = asanyarray(a), 10 if bins is None else bins
+    x, bins = unmasked(asanyarray(a)), 10 if bins is None else bins
     data = _with_weights([x.astype(np.uint8) if x.dtype == bool else x], weights)
     edges = _edges(data[0], bins, range, data[0].dtype)
     count = partial(_histogram, not holds_lazy(bins) and np.ndim(bins) == 0)
@@ -129,7 +130,7 @@ def histogramdd(
     if hasattr(sample, "shape"):
         sample = asanyarray(sample)
         sample = [sample] if sample.ndim == 1 else sample.T
-    columns = [asanyarray(own) for own in sample]
+    columns = [unmasked(asanyarray(own)) for own in sample]
     if not columns or columns[0].ndim != 1:
         raise ValueError("the sample must be a matrix with a row for each point, or a list of its columns")
     dtype = np.result_type(*(own.dtype for own in columns))

@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from shoal.array._core import Array
 from shoal.array._functions import mapped
 from shoal.array._routines.selecting import with_axis
-from shoal.array._routines.working import following, in_chunks, in_lines, replaced
+from shoal.array._routines.working import following, in_chunks, in_lines, is_masked, replaced
 from shoal.array._sources import as_shape, asanyarray
 from shoal.array._views import expand_dims
 from shoal.delayed import name_of
@@ -51,8 +51,11 @@ def apply_along_axis(
         *following(x.chunks[axis + 1 :], axis + len(shape)),
     ]
     chunks, labels = (replaced(own, axis, *zip(shape)) for own in (x.chunks, labels))
-    function = partial(_on_lines, function, axis)
-    return in_chunks(mapped(name_of(func1d), function, [(x, reaches)], chunks, np.empty(0, dtype)), labels)
+    function, meta = (
+        partial(_on_lines, function, axis),
+        (x._meta if is_masked(x) else np.empty(0)).astype(dtype),
+    )
+    return in_chunks(mapped(name_of(func1d), function, [(x, reaches)], chunks, meta), labels)
 
 
 def apply_over_axes(func: Callable[..., Any], a: Any, axes: Any) -> Array:

@@ -73,7 +73,9 @@ def _border(x: Array, axis: int, mode: str, is_after: bool, width: int, option: 
         if mode == "constant":
             constant[...] = option
         value = asanyarray(constant)
-    chunks = replaced(x.chunks, axis, x.chunksize[axis] if x.numblocks[axis] > 1 else room_along(x, axis))
+    chunks = replaced(
+        x.chunks, axis, max(1, x.chunksize[axis]) if x.numblocks[axis] > 1 else room_along(x, axis)
+    )
     return broadcast_to(value, replaced(x.shape, axis, width), chunks)
 
 
@@ -146,5 +148,5 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Ar
                 _border(x, axis, "edge" if is_mirror else mode, *own)
                 for own in zip((False, True), (before, after), options[axis], strict=True)
             )
-            x = concatenate([first, x, last], axis)
+            x = concatenate([first, x, last], axis, dtype=x.dtype)
     return x

@@ -52,6 +52,10 @@ impl Block {
     /// A copy of some bytes.
     pub fn of_bytes(bytes: &[u8]) -> Result<Self> {
         const PIECE_BYTES: usize = 16 << 20;
+        if let (Ok(words), true) = (bytemuck::try_cast_slice::<_, u64>(bytes), bytes.len() <= 2 * PIECE_BYTES)
+        {
+            return Ok(Self(words.to_vec().into()));
+        }
         Self::new(bytes.len(), |copy| {
             let pieces = Vec::from_iter(copy.chunks_mut(PIECE_BYTES).zip(bytes.chunks(PIECE_BYTES)));
             let copy = |(to, from): (&mut [u8], _)| {

@@ -198,14 +198,22 @@ impl Layout {
 
     /// Undoes [`Layout::gather`].
     pub fn scatter(&self, places: &Range<usize>, values: &[u8], width: usize, out: &mut [u8]) {
-        self.each_run(places, |run, offset, step| {
-            let values = &values[run.start * width..run.end * width];
-            if step == 1 {
-                return out[offset as usize * width..][..values.len()].copy_from_slice(values);
-            }
-            for (value, at) in values.chunks_exact(width).zip(0..) {
-                out[(offset + at * step) as usize * width..][..width].copy_from_slice(value);
-            }
+        match width {
+            1 => self.scatter_as::<1>(places, values, out),
+            2 => self.scatter_as::<2>(places, values, out),
+            4 => self.scatter_as::<4>(places, values, out),
+            _ => self.scatter_as::<8>(places, values, out),
+        }
+    }
+
+    fn scatter_as<const WIDTH: usize>(&self, places: &Range<usize>, values: &[u8], out: &mut [u8]) {
+        let (values, out) = (values.as_chunks::<WIDTH>().0, out.as_chunks_mut::<WIDTH>().0);
+        self.each_run(places, |run, offset, step| match step {
+            1 => out[offset as usize..][..run.len()].copy_from_slice(&values[run]),
+            _ => values[run]
+                .iter()
+                .zip(0..)
+                .for_each(|(value, at)| out[(offset + at * step) as usize] = *value),
         });
     }
 }

@@ -2,11 +2,11 @@
 //!
 //! A column's parts are a NumPy array, or a tuple that starts with the name of its form.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, Int64Array, PrimitiveArray};
-use arrow_buffer::NullBuffer;
+use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::TimeUnit;
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
@@ -114,6 +114,17 @@ impl Table {
     }
 }
 
+/// A byte for each bit.
+fn unpack(bits: &BooleanBuffer) -> Vec<bool> {
+    static FLAGS: LazyLock<[[bool; 8]; 256]> =
+        LazyLock::new(|| std::array::from_fn(|byte| std::array::from_fn(|bit| byte >> bit & 1 == 1)));
+    let table = &*FLAGS;
+    let mut flags =
+        Vec::from_iter(bits.sliced().iter().map(|&byte| table[usize::from(byte)])).into_flattened();
+    flags.truncate(bits.len());
+    flags
+}
+
 fn export(py: Python<'_>, column: Column) -> Result<Bound<'_, PyAny>> {
     let kind = column.kind();
     Ok(match column {
@@ -128,11 +139,12 @@ fn export(py: Python<'_>, column: Column) -> Result<Bound<'_, PyAny>> {
         }
         Column::Coded(_) => export(py, column.expanded()?)?,
         Column::Masked(array) => {
-            let mask: Vec<bool> = (0..array.len()).map(|row| array.is_null(row)).collect();
+            let mask: Vec<bool> =
+                array.nulls().map_or_else(|| vec![false; array.len()], |nulls| unpack(&!nulls.inner()));
             ("masked", export(py, Column::Plain(array))?, mask.into_pyarray(py)).into_bound_py_any(py)?
         }
         Column::Plain(array) => match kind {
-            Kind::Bool => array.as_boolean().values().iter().collect::<Vec<_>>().into_pyarray(py).into_any(),
+            Kind::Bool => unpack(array.as_boolean().values()).into_pyarray(py).into_any(),
             Kind::Number(numeric) => with_numeric!(numeric, T => {
                 let values = array.as_primitive::<T>().values().clone();
                 drop(array);

@@ -151,15 +151,33 @@ fn all_below(folder: &Path) -> Result<Vec<FileRef>> {
 
 fn matches(pattern: &str) -> Result<Vec<FileRef>> {
     let mut files = Vec::new();
-    for entry in glob::glob_with(pattern, MATCHING).map_err(invalid_pattern(pattern))? {
+    // With this option the walk skips hidden names even where the pattern spells their dot.
+    let spells_dot = pattern.split('/').any(|part| part.starts_with('.') && part.contains(WILDCARDS));
+    let walk = glob::MatchOptions { require_literal_leading_dot: !spells_dot, ..MATCHING };
+    for entry in glob::glob_with(pattern, walk).map_err(invalid_pattern(pattern))? {
         let path =
             entry.map_err(|error| Error::Io { path: error.path().to_owned(), source: error.into() })?;
+        if spells_dot && !spells_every_dot(pattern, &path) {
+            continue;
+        }
         match FileRef::new(&path) {
             Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::IsADirectory => {}
             file => files.push(file?),
         }
     }
     Ok(files)
+}
+
+/// Whether a match has no hidden name that only a wildcard stood for, and has not left its folder by one.
+fn spells_every_dot(pattern: &str, path: &Path) -> bool {
+    let dotted = |path: &Path, is_link: bool| {
+        let names = path
+            .iter()
+            .map(|name| name.as_encoded_bytes())
+            .filter(|name| name.starts_with(b".") && *name != b".");
+        names.filter(|name| (*name == b"..") == is_link).count()
+    };
+    [false, true].into_iter().all(|is_link| dotted(path, is_link) == dotted(Path::new(pattern), is_link))
 }
 
 pub(crate) fn is_hidden(name: &[u8]) -> bool {

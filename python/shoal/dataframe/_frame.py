@@ -21,6 +21,7 @@ from shoal.dataframe._delegated_labels import FrameLabels
 from shoal.dataframe._delegated_rows import FrameRowMethods
 from shoal.dataframe._delegated_summaries import FrameSummaries
 from shoal.dataframe._elementwise import aligned, as_lazy, is_series, scalar_expr
+from shoal.dataframe._functions import ACROSS
 from shoal.dataframe._layout import Layout
 from shoal.dataframe._merge import Joins
 from shoal.dataframe._operators import Operators
@@ -240,6 +241,10 @@ class DataFrame(
             across = _AcrossColumns(statistic)
             if not len(self.columns):
                 return self._as_series(literal(across.of(pd.DataFrame(index=[0])).iloc[0]), None)
+            if statistic in map(Statistic, ACROSS) and any(
+                dtype == "float64" for dtype in self._guessed_meta.dtypes
+            ):
+                return self._as_series(Expr.call(f"{statistic.name} across", self._frame.columns), None)
             return self._as_series(Expr.call(statistic.name, self._frame.columns, across), None)
         if axis not in (0, "index", "rows"):
             raise ValueError(f"a DataFrame has no axis {axis!r}")

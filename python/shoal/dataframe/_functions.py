@@ -31,6 +31,9 @@ NATIVE_UFUNCS = (
     *(np.isnan, np.isinf, np.isfinite, np.maximum, np.minimum),
 )
 
+ACROSS = ("sum", "mean", "min", "max")
+"""The statistics of each row that have kernels."""
+
 _TEXT_METHODS = (
     *("lower", "upper", "len", "isdigit", "strip", "lstrip", "rstrip"),
     *("startswith", "endswith", "match", "fullmatch", "slice", "zfill"),
@@ -123,10 +126,15 @@ def _format_time(times: pd.Series, places: Any) -> pd.Series:
     )
 
 
+def _across(statistic: str, *columns: Any) -> Any:
+    return getattr(pd.DataFrame(dict(enumerate(columns))), statistic)(axis=1)
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{function.__name__: function for function in _OPERATORS},
     "and": operator.and_,
     "or": operator.or_,
+    **{f"{name} across": functools.partial(_across, name) for name in ACROSS},
     "isna": pd.isna,
     "notna": pd.notna,
     "folder_name": lambda values: values.astype("str"),

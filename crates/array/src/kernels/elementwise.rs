@@ -221,10 +221,20 @@ fn cast(from: Dtype, to: Dtype) -> Loop {
     with_type!(from, T => integer: from!(|x: T| x), float: from!(|x: T| if (x as f64).abs() < i64::MAX as f64 { x as i64 } else { i64::MIN }))
 }
 
+/// As x86 does it, with the least integer for all that is out of range.
+#[inline(always)]
+fn narrowed(x: f64) -> i32 {
+    if x.abs() < -f64::from(i32::MIN) { x as i32 } else { i32::MIN }
+}
+
 /// The loop of a function for these dtypes, if there is one.
 pub fn find(name: &str, operands: &[Dtype], result: Dtype) -> Option<Loop> {
     let (dtype, count, kernel) = match (name, operands) {
         // NumPy's answer past the range of a 32-bit or an unsigned 64-bit integer is the processor's.
+        ("cast", [Number(F64)]) if result == Number(I32) && cfg!(target_arch = "x86_64") => {
+            type T = f64;
+            return Some(row!(result, |x| narrowed(x)).2);
+        }
         ("cast", [Number(F32 | F64)]) if matches!(result, Number(U64 | U32 | I32)) => return None,
         ("cast", &[from]) => return Some(cast(from, result)),
         ("where", &[Bool, x, y]) if x == result && y == result => {

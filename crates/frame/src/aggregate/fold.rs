@@ -146,6 +146,9 @@ pub fn sum(column: &Column, groups: &Groups) -> Result<Column> {
             };
             Ok(like(column, Arc::new(Float64Array::from(sums))))
         }
+        Kind::Bool if groups.is_whole() => {
+            Ok(like(column, Arc::new(Int64Array::from(vec![column.flags()?.true_count() as i64]))))
+        }
         Kind::Bool | Kind::Number(_) => wrapping(column, groups, 0, i64::wrapping_add),
         kind @ Kind::Duration(_) => {
             temporal(&fold_integers(&ticks(column)?, groups, 0, i64::wrapping_add), &kind)

@@ -3,6 +3,7 @@
 //!
 //! There is no separate type rule: a result's dtype is that of the kernel's answer on no rows.
 
+mod across;
 mod arithmetic;
 mod category;
 mod choose;
@@ -49,6 +50,7 @@ const fn by_value(name: &'static str, kernel: Kernel) -> Row {
 
 static NATIVE: LazyLock<HashMap<&str, &Row>> = LazyLock::new(|| {
     let tables = [
+        across::ROWS,
         arithmetic::ROWS,
         category::ROWS,
         choose::ROWS,

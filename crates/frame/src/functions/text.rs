@@ -19,8 +19,12 @@ pub const ROWS: &[Row] = &[
     by_value("str.strip", |operands| Ok(strip(operands, true, true))),
     by_value("str.lstrip", |operands| Ok(strip(operands, true, false))),
     by_value("str.rstrip", |operands| Ok(strip(operands, false, true))),
-    by_value("str.startswith", |operands| Ok(has_affix(operands, |text, affix| text.starts_with(affix)))),
-    by_value("str.endswith", |operands| Ok(has_affix(operands, |text, affix| text.ends_with(affix)))),
+    by_value("str.startswith", |operands| {
+        Ok(has_affix(operands, |text, affix| leads(text.bytes(), affix.bytes())))
+    }),
+    by_value("str.endswith", |operands| {
+        Ok(has_affix(operands, |text, affix| leads(text.bytes().rev(), affix.bytes().rev())))
+    }),
     by_value("str.slice", |operands| Ok(slice(operands))),
     by_value("str.zfill", |operands| Ok(zero_fill(operands))),
     by_value("str.split_part", |operands| Ok(split_part(operands))),
@@ -114,6 +118,11 @@ fn strip(operands: &[Operand], left: bool, right: bool) -> Option<Column> {
         let text = if left { text.trim_start_matches(strips) } else { text };
         results.append_value(if right { text.trim_end_matches(strips) } else { text });
     }))
+}
+
+/// Most texts differ from an affix in the first byte, which is seen sooner than `memcmp` is called.
+fn leads(text: impl ExactSizeIterator<Item = u8>, affix: impl ExactSizeIterator<Item = u8>) -> bool {
+    text.len() >= affix.len() && text.zip(affix).all(|(own, wanted)| own == wanted)
 }
 
 fn has_affix(operands: &[Operand], holds: impl Fn(&str, &str) -> bool) -> Option<Column> {

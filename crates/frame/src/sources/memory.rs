@@ -80,7 +80,10 @@ impl Source for Memory {
             };
             return Ok(groups.iter().map(parts).map(scan).collect());
         }
-        let task_rows = (self.rows() / 32).clamp(2 * BATCH_ROWS, 32 * BATCH_ROWS);
+        // A few rows of a wide frame are work enough for a task.
+        let width = self.parts().next().map_or(1, |part| part.columns.len().max(1));
+        let least_rows = (64 * BATCH_ROWS / width).clamp(BATCH_ROWS / 8, 2 * BATCH_ROWS);
+        let task_rows = (self.rows() / 32).clamp(least_rows, 32 * BATCH_ROWS);
         let mut pieces = Vec::new();
         for part in self.parts().map(|part| part.pick(request.columns)) {
             let can_slice = |column: &Kept| matches!(column, Kept::Held(column) if !matches!(column, Column::Foreign(..)));

@@ -1,0 +1,48 @@
+//! Statistics of each row's values, which skip those that are missing.
+
+use arrow_array::Float64Array;
+use shoal_core::{Column, Numeric, Result};
+
+use super::{Operand, Row, row};
+use crate::column::{ColumnExt, Kind, floats};
+
+pub(super) const ROWS: &[Row] = &[
+    row("sum across", |operands| Ok(fold(operands, 0.0, |sum, value| sum + or_zero(value))?.map(column))),
+    row("min across", |operands| Ok(fold(operands, f64::NAN, f64::min)?.map(column))),
+    row("max across", |operands| Ok(fold(operands, f64::NAN, f64::max)?.map(column))),
+    row("mean across", |operands| {
+        let add = |(sum, count), value: f64| (sum + or_zero(value), count + f64::from(!value.is_nan()));
+        let states = fold(operands, (0.0, 0.0), add)?;
+        Ok(states.map(|states| column(states.into_iter().map(|(sum, count)| sum / count).collect())))
+    }),
+];
+
+fn or_zero(value: f64) -> f64 {
+    if value.is_nan() { 0.0 } else { value }
+}
+
+fn column(values: Vec<f64>) -> Column {
+    Column::plain(Float64Array::from(values))
+}
+
+/// Only where pandas would make floats of all the columns.
+fn fold<S: Copy>(operands: &[Operand], start: S, add: impl Fn(S, f64) -> S) -> Result<Option<Vec<S>>> {
+    let suits = |operand: &Operand| {
+        matches!(operand.kind(), Kind::Number(Numeric::F64 | Numeric::I64))
+            && !operand.is_scalar
+            && !operand.column.is_masked()
+    };
+    if !operands.iter().all(suits)
+        || !operands.iter().any(|operand| operand.kind() == Kind::Number(Numeric::F64))
+    {
+        return Ok(None);
+    }
+    let mut states = vec![start; operands[0].column.len()];
+    for operand in operands {
+        states
+            .iter_mut()
+            .zip(&floats(&operand.column)?)
+            .for_each(|(state, &value)| *state = add(*state, value));
+    }
+    Ok(Some(states))
+}

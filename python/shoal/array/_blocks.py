@@ -131,7 +131,7 @@ def concatenate(blocks: Sequence[Any], axis: int) -> Any:
             return sparse.hstack([block.reshape((1, -1)) for block in blocks]).reshape((-1,))
         return (sparse.hstack if axis else sparse.vstack)(blocks, blocks[0].format)
     masked = [block for block in blocks if isinstance(block, np.ma.MaskedArray)]
-    joined = (np.ma.concatenate if masked else np.concatenate)(blocks, axis)
+    joined: Any = (np.ma.concatenate if masked else np.concatenate)(blocks, axis)
     if masked:
         joined.fill_value = masked[0].fill_value
     # NumPy answers in the machine's byte order.

@@ -29,6 +29,8 @@ def lazy():
     [
         *(f"df.{name}(axis=None)" for name in ("sum", "prod", "min", "mean", "median", "std")),
         "np.max(df)",
+        "df.x.rename(df.n)",
+        "df.k.map(pd.Series({3: 'three'}, dtype=object))",
         "df.corr('spearman')",
         "df.k.corr(df.x, 'spearman')",
         "df.rename_axis('at').idxmax(axis=1)",
@@ -96,10 +98,21 @@ def test_arrays_and_scalars_give_arrays(lazy):
     np.testing.assert_array_equal(np.asarray(lazy), ROWS.values)
 
 
-@pytest.mark.parametrize("query", ["index + 1", "-index", "np.sqrt(index)", "index.astype(str).str.zfill(2)"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "index + 1",
+        "-index",
+        "np.sqrt(index)",
+        "index.map(pd.Series([7] * 6, dtype='Int16'))",
+        "index.astype(str).str.zfill(2)",
+    ],
+)
 def test_functions_of_an_index_give_an_index(query):
     eager = ROWS.set_index("n")
-    got, want = (eval(query, {"np": np, "index": each.index}) for each in (dd.from_pandas(eager, 2), eager))
+    got, want = (
+        eval(query, {"np": np, "pd": pd, "index": each.index}) for each in (dd.from_pandas(eager, 2), eager)
+    )
     assert_index_equal(got.compute(), want, exact="equiv")
 
 

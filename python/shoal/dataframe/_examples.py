@@ -14,6 +14,8 @@ from shoal.dataframe._meta import columns_of, make_meta
 def meta_nonempty(x: Any) -> Pandas:
     """A pandas object of two made-up rows, with the labels and dtypes of `x`."""
     meta = make_meta(x)
+    if isinstance(meta, pd.RangeIndex):
+        return pd.RangeIndex(2, name=meta.name)
     if isinstance(meta, pd.Index):
         levels = [pd.Index(_two(level.dtype), name=level.name) for level in levels_of(meta)]
         return pd.MultiIndex.from_arrays(levels) if isinstance(meta, pd.MultiIndex) else levels[0]

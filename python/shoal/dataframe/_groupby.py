@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
-from itertools import compress, count
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
-import numpy as np
 import pandas as pd
 
 from shoal._engine import Expr, Frame, Table
@@ -16,11 +15,19 @@ from shoal.dataframe._aggregation import Aggregation, Steps
 from shoal.dataframe._by_dtype import by_dtype
 from shoal.dataframe._convert import literal
 from shoal.dataframe._core import Collection, refuse, wrap
-from shoal.dataframe._elementwise import aligned, as_lazy, elementwise
+from shoal.dataframe._elementwise import aligned, elementwise
 from shoal.dataframe._exchange import check_shuffle_method, splits_out
 from shoal.dataframe._frame import DataFrame
+from shoal.dataframe._group_arguments import (
+    Entry,
+    How,
+    as_key,
+    numbers_in,
+    statistic_of,
+    statistics_of,
+)
 from shoal.dataframe._group_correlation import FrameGroupCorrelation, SeriesGroupCorrelation
-from shoal.dataframe._group_functions import Keys, Method, applied, for_each_group, for_each_row, transformed
+from shoal.dataframe._group_functions import Keys, Method, for_each_group
 from shoal.dataframe._group_rolling import GroupWindows
 from shoal.dataframe._group_rows import GroupRows
 from shoal.dataframe._group_tables import (
@@ -32,74 +39,19 @@ from shoal.dataframe._group_tables import (
     with_key_index,
     with_typed_keys,
 )
+from shoal.dataframe._group_transforms import GroupTransforms
 from shoal.dataframe._guards import guarded
 from shoal.dataframe._layout import Layout
-from shoal.dataframe._meta import make_meta
-from shoal.dataframe._native_windows import running
 from shoal.dataframe._results import Calls, Operand, Reduced, gathered
 from shoal.dataframe._series import Series
 from shoal.dataframe._statistics import Statistic, labelled_quantiles
-from shoal.dataframe._unlabelled import as_operand
 from shoal.dataframe._unobserved import EveryGroup
 
 if TYPE_CHECKING:
     from shoal.base import Request
 
-_How = Statistic | Aggregation | Collect
-_Entry = tuple[Hashable, Expr, _How]
-_NAMED = (
-    *("sum", "prod", "mean", "median", "min", "max", "count", "size"),
-    *("var", "std", "sem", "first", "last", "any", "all", "nunique"),
-)
-_RUNNING = ("cumsum", "cumprod", "cummin", "cummax", "ffill")
-_BY_FUNCTION: dict[object, str] = {sum: "sum", min: "min", max: "max", len: "size", np.size: "size"}
-_BY_FUNCTION |= {getattr(np, name): name for name in ("sum", "prod", "mean", "min", "max", "var", "std")}
 
-
-def _statistic(how: Any) -> tuple[str, _How]:
-    """The label and the statistic of one entry of `agg`."""
-    if isinstance(how, Aggregation):
-        return how.name, how
-    name = how if isinstance(how, str) else _BY_FUNCTION.get(how) if isinstance(how, Hashable) else None
-    if name not in _NAMED:
-        if collect := Collect.of(how):
-            return collect.name, collect
-        raise ValueError(
-            f"cannot aggregate with {how!r}; pass a function, an Aggregation or one of {', '.join(_NAMED)}"
-        )
-    # NumPy's own variance has no correction, and pandas calls it as it is.
-    return getattr(how, "__name__", name), Statistic(name, 0 if how in (np.var, np.std) else None)
-
-
-def _statistics(hows: Sequence[Any]) -> list[tuple[str, _How]]:
-    """Those of a list, in which pandas numbers the lambdas."""
-    numbers = count()
-    return [
-        (f"<lambda_{next(numbers)}>" if name == "<lambda>" and len(hows) > 1 else name, how)
-        for name, how in map(_statistic, hows)
-    ]
-
-
-def _numbers(values: Any) -> Any:
-    """What `numeric_only=True` keeps."""
-    if values.ndim == 2:
-        values._settle()
-        return values._numeric()
-    if not pd.api.types.is_numeric_dtype(values.dtype):
-        raise TypeError(f"numeric_only=True needs numbers, but this Series holds {values.dtype}")
-    return values
-
-
-def _as_key(source: Any, key: Any) -> Any:
-    """A label as it is, and anything else as a lazy series."""
-    if isinstance(key, pd.Grouper):
-        raise NotImplementedError("cannot group by a Grouper; pass its key, or use resample or dt.floor")
-    if callable(key) or isinstance(key, dict):
-        return source.index.to_series().map(key)
-    return as_lazy(as_operand(source, key))
-
-
-class GroupBy(GroupRows, GroupWindows, Lazy):
+class GroupBy(GroupRows, GroupTransforms, GroupWindows, Lazy):
     """Rows divided by keys. No answer but an Aggregation's depends on `split_every`."""
 
     def __init__(self, whole: Any, values: Any, keys: Keys, is_selection: bool = False) -> None:
@@ -146,7 +98,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
     ) -> Self:
         if not as_index and isinstance(source, Series):
             raise TypeError("as_index=False needs a DataFrame")
-        keys = [_as_key(source, key) for key in (by if isinstance(by, list) else [by])]
+        keys = [as_key(source, key) for key in (by if isinstance(by, list) else [by])]
         if not keys:
             raise ValueError("there are no keys to group by")
         source, *lined_up = aligned(
@@ -196,7 +148,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         """A result that is labelled by the keys, with those as columns if `as_index=False`."""
         return result if self._keys.as_index else DataFrame(lambda: _keys_as_columns(result)._state)
 
-    def _group(self, entries: Sequence[_Entry], layout: Layout, split_every: Any = None) -> Any:
+    def _group(self, entries: Sequence[Entry], layout: Layout, split_every: Any = None) -> Any:
         keys = self._keys
         if keys.observed:
             return self._with_keys_placed(self._observed_groups(entries, layout, split_every))
@@ -206,7 +158,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         seen = self._with_options(dropna=False)._observed_groups(entries, layout)._in_one_partition()
         return self._with_keys_placed(seen._map("list_groups", EveryGroup(statistics, keys.dropna)))
 
-    def _observed_groups(self, entries: Sequence[_Entry], layout: Layout, split_every: Any = None) -> Any:
+    def _observed_groups(self, entries: Sequence[Entry], layout: Layout, split_every: Any = None) -> Any:
         keys, frame = self._keys, self._values._frame
         requests = [(str(label), expr, how) for label, expr, how in entries if isinstance(how, Statistic)]
         if any(isinstance(how, Collect) for _, _, how in entries):
@@ -219,7 +171,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         table = self._values._checked(lambda: grouped(frame, keys, requests))
         return with_key_index(with_arrow_dtypes(table, requests), keys, layout)
 
-    def _group_custom(self, entries: Sequence[_Entry], layout: Layout, split_every: Any) -> Any:
+    def _group_custom(self, entries: Sequence[Entry], layout: Layout, split_every: Any) -> Any:
         keys = self._keys
         is_custom = [isinstance(how, Aggregation) for _, _, how in entries]
         labels, exprs, aggregations = zip(*compress(entries, is_custom), strict=True)
@@ -233,7 +185,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
             operands.append(Operand.of(native._in_one_partition()))
         return Reduced(Calls("aggregation-finalize", steps.finish, operands)).like(None)
 
-    def _requests(self, statistics: Sequence[_How]) -> list[_Entry]:
+    def _requests(self, statistics: Sequence[How]) -> list[Entry]:
         values = self._values
         labels = values.columns if isinstance(values, DataFrame) else [values.name]
         columns = zip(labels, values._frame.columns, strict=True)
@@ -244,7 +196,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         if numeric_only and isinstance(values, DataFrame):
             return by_dtype(values, DataFrame, lambda: self._over(values._numeric())._reduce(statistic))
         if numeric_only:
-            _numbers(values)
+            numbers_in(values)
         return self._group(self._requests([statistic]), Layout(*values._layout[:3]))
 
     def _over(self, values: Any) -> Any:
@@ -335,7 +287,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         if not len(fractions):
             raise ValueError("q must have at least one fraction")
         if numeric_only:
-            return self._over(_numbers(values)).quantile(fractions)
+            return self._over(numbers_in(values)).quantile(fractions)
         wide = self._with_options(as_index=True)._several(
             [(str(at), Statistic("quantile", at)) for at in fractions]
         )
@@ -367,7 +319,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
     def describe(self, percentiles: Iterable[float] | None = None) -> Any:
         """pandas' summary of each group's numbers, with exact quantiles."""
         quantiles = [(label, Statistic("quantile", at)) for label, at in labelled_quantiles(percentiles)]
-        summary = [*map(_statistic, ("count", "mean", "std", "min")), *quantiles, _statistic("max")]
+        summary = [*map(statistic_of, ("count", "mean", "std", "min")), *quantiles, statistic_of("max")]
 
         def build() -> Any:
             values = self._values
@@ -380,7 +332,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
 
         return by_dtype(self._values, DataFrame, build)
 
-    def _several(self, statistics: Sequence[tuple[str, _How]], split_every: Any = None) -> Any:
+    def _several(self, statistics: Sequence[tuple[str, How]], split_every: Any = None) -> Any:
         names = [name for name, _ in statistics]
         if isinstance(self._values, Series):
             labels = pd.Index(names)
@@ -406,7 +358,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         if arg is not None and named:
             raise TypeError(f"pass aggregations as one argument or as keywords, not both: {', '.join(named)}")
         if isinstance(arg, (list, tuple)):
-            return self._several(_statistics(arg), split_every)
+            return self._several(statistics_of(arg), split_every)
         if arg is None or isinstance(arg, dict):
             if not (arg or named):
                 raise TypeError("there is nothing to aggregate")
@@ -414,103 +366,10 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         if arg == "size":
             return self.size()
         return self._group(
-            self._requests([_statistic(arg)[1]]), Layout(*self._values._layout[:3]), split_every
+            self._requests([statistic_of(arg)[1]]), Layout(*self._values._layout[:3]), split_every
         )
 
     agg = aggregate
-
-    def apply(
-        self, func: Any, *args: Any, meta: Any = None, shuffle_method: str | None = None, **kwargs: Any
-    ) -> Any:
-        """Call `func` with each whole group, its rows in order, and combine the results as pandas does."""
-        check_shuffle_method(shuffle_method)
-        refuse(
-            include_groups=(kwargs.pop("include_groups", False), False),
-            as_index=(self._keys.as_index, True),
-            observed=(self._keys.observed, True),
-        )
-        if not callable(func):
-            raise TypeError(f"expected a function, not {func!r}")
-        return applied(self._values, self._keys, func, meta, args, kwargs)
-
-    def transform(
-        self, func: Any, *args: Any, meta: Any = None, shuffle_method: str | None = None, **kwargs: Any
-    ) -> Any:
-        """For each row, what a function or one of pandas' named methods makes of its group."""
-        check_shuffle_method(shuffle_method)
-        if callable(func):
-            return transformed(self._values, self._keys, func, meta, args, kwargs)
-        if not isinstance(func, str):
-            raise TypeError(f"expected a function or a method's name, not {func!r}")
-        if func == "ngroup":
-            numbers = self.ngroup(*args, **kwargs)
-            return numbers if meta is None else numbers.rename(make_meta(meta).name)
-        if func in _NAMED and not (args or kwargs) and meta is None:
-            return self._spread_over_rows(func)
-        return self._for_each_row("transform", func, *args, meta=meta, **kwargs)
-
-    def _spread_over_rows(self, name: str) -> Any:
-        """For each row, its group's statistic."""
-        table = self._with_options(as_index=True, observed=True, sort=False).aggregate(name)
-        frame, labels = self._values._frame, table._layout
-        found = frame.look_up(self._keys.exprs, table._frame, table._frame.index)
-        layout = self._values._layout._replace(form=labels.form, columns=labels.columns, name=labels.name)
-        return wrap(found.select(layout.column_names, found.columns), layout)
-
-    def _for_each_row(self, name: str, /, *args: Any, meta: Any = None, **options: Any) -> Any:
-        keys, how = self._keys, args[0] if name == "transform" and len(args) == 1 else name
-        is_plain = (
-            how in _RUNNING and meta is None and options in ({}, {"numeric_only": False}, {"limit": None})
-        )
-        if is_plain and (native := running(self._values, how, keys.exprs, keys.dropna)) is not None:
-            return native
-        return for_each_row(self._values, self._keys, Method(name, args, options), meta)
-
-    def cumsum(self, numeric_only: bool = False) -> Any:
-        """The running sum within each group."""
-        return self._for_each_row("cumsum", numeric_only=numeric_only)
-
-    def cumprod(self, numeric_only: bool = False) -> Any:
-        """The running product within each group."""
-        return self._for_each_row("cumprod", numeric_only=numeric_only)
-
-    def cummin(self, numeric_only: bool = False) -> Any:
-        """The least value so far within each group."""
-        return self._for_each_row("cummin", numeric_only=numeric_only)
-
-    def cummax(self, numeric_only: bool = False) -> Any:
-        """The greatest value so far within each group."""
-        return self._for_each_row("cummax", numeric_only=numeric_only)
-
-    def cumcount(self, ascending: bool = True) -> Any:
-        """Each row's number within its group, from zero."""
-        if ascending:
-            return self._over(self._values._as_series(literal(1), None)).cumsum() - 1
-        no_values = self._values._as_frame([], pd.RangeIndex(0))
-        return self._over(no_values)._for_each_row("cumcount", ascending=ascending)
-
-    def shift(
-        self,
-        periods: int = 1,
-        meta: Any = None,
-        shuffle_method: str | None = None,
-        freq: Any = None,
-        **options: Any,
-    ) -> Any:
-        """The value `periods` rows earlier in the same group, or `fill_value`."""
-        check_shuffle_method(shuffle_method)
-        refuse(freq=(freq, None))
-        return self._for_each_row("shift", periods, meta=meta, **options)
-
-    def ffill(self, limit: int | None = None, shuffle_method: str | None = None) -> Any:
-        """Fill each gap with the last value before it in its group."""
-        check_shuffle_method(shuffle_method)
-        return self._for_each_row("ffill", limit=limit)
-
-    def bfill(self, limit: int | None = None, shuffle_method: str | None = None) -> Any:
-        """Fill each gap with the first value after it in its group."""
-        check_shuffle_method(shuffle_method)
-        return self._for_each_row("bfill", limit=limit)
 
     @staticmethod
     def _label_of_extreme(name: str, doc: str) -> Callable[..., Any]:
@@ -525,7 +384,7 @@ class GroupBy(GroupRows, GroupWindows, Lazy):
         ) -> Any:
             check_shuffle_method(shuffle_method)
             refuse(observed=(self._keys.observed, True))
-            values = _numbers(self._values) if numeric_only else self._values
+            values = numbers_in(self._values) if numeric_only else self._values
             frame, kinds = values._frame, ("bool", "integer", "float", "text", "timestamp", "duration")
             if (
                 skipna
@@ -557,7 +416,7 @@ class SeriesGroupBy(SeriesGroupCorrelation, GroupBy):
     ) -> Any:
         if by_label:
             raise TypeError("a Series has no columns to name in a dict; pass keywords or a list")
-        return self._several([(name, _statistic(how)[1]) for name, how in named.items()], split_every)
+        return self._several([(name, statistic_of(how)[1]) for name, how in named.items()], split_every)
 
     @splits_out
     def unique(
@@ -643,9 +502,9 @@ class DataFrameGroupBy(FrameGroupCorrelation, GroupBy):
             }
             entries = [(label, how) for label, hows in lists.items() for how in hows]
             labels = pd.MultiIndex.from_tuples(
-                [(label, name) for label, hows in lists.items() for name, _ in _statistics(hows)]
+                [(label, name) for label, hows in lists.items() for name, _ in statistics_of(hows)]
             )
         else:
             entries, labels = list(by_label.items()), pd.Index(list(by_label))
-        requests = [(label, self._whole[label]._expr, _statistic(how)[1]) for label, how in entries]
+        requests = [(label, self._whole[label]._expr, statistic_of(how)[1]) for label, how in entries]
         return self._group(requests, Layout("frame", labels), split_every)

@@ -20,7 +20,7 @@ from shoal.dataframe._partitions import Partitioned
 from shoal.dataframe._scalar import Scalar
 from shoal.dataframe._true_divisions import TrueDivisions
 from shoal.dataframe._ufuncs import apply_ufunc
-from shoal.dataframe._user_functions import UserFunctions
+from shoal.dataframe._user_functions import UserFunctions, look_up
 
 _GIVE_WHAT_A_SERIES_GIVES = (
     *("min", "max", "count", "nunique", "nunique_approx", "any", "all", "value_counts", "describe"),
@@ -138,9 +138,15 @@ class Index(Operators, Analysis, TrueDivisions, Partitioned, Collection, form="i
         renamed = Layout.of(self._guessed_meta.rename(name))
         return wrap(self._frame, self._layout._replace(name=renamed.name, index_names=renamed.index_names))
 
-    def map(self, arg: Any, *args: Any, is_monotonic: bool = False, **options: Any) -> Index:
+    def map(
+        self, arg: Any, na_action: str | None = None, meta: Any = None, is_monotonic: bool = False
+    ) -> Index:
         """`Series.map` of the labels. With `is_monotonic`, the divisions are mapped too and stay known."""
-        mapped, known = _as_index(self._by_row().map(arg, *args, **options)), self._layout.divisions
+        labels, known = self._by_row(), self._layout.divisions
+        if is_series(arg) or type(arg) is dict:
+            mapped = _as_index(look_up(labels, arg, na_action, meta, of_labels=True))
+        else:
+            mapped = _as_index(labels.map(arg, na_action, meta))
         if is_monotonic and known:
             mapped.__dict__["_known"] = mapped._divided(
                 mapped._frame, pd.Index(known).map(arg).tolist()

@@ -39,6 +39,8 @@ class Labels(SettableIndex):
         if self._layout.form == "series":
             if columns is not None:
                 raise TypeError("a Series has no columns to rename")
+            if isinstance(index, Collection):
+                return self._map("rename", _renamed_by_series, index._in_one_partition())
             if not (callable(index) or pd.api.types.is_dict_like(index)):
                 hash(index)
                 return self._as_series(self._frame.column(0), index)
@@ -102,6 +104,10 @@ def _renamed(labels: pd.Index, mapper: Any, errors: str = "ignore") -> pd.Index:
         renamed = [mapper.get(label, label) for label in labels.tolist()]
         return pd.Index(renamed, name=labels.name, tupleize_cols=False)
     return pd.DataFrame(index=labels).rename(index=mapper, errors=errors).index
+
+
+def _renamed_by_series(rows: pd.Series, mapper: pd.Series) -> pd.Series:
+    return rows.rename(mapper) if len(rows) else rows.set_axis(pd.Index(mapper[:0]).rename(rows.index.name))
 
 
 def _renamed_level(mapper: Any, level: pd.Series) -> pd.Series:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from shoal._engine import Expr, Frame, Table, Task
 from shoal._executor import get_executor
-from shoal.base import Lazy
+from shoal.base import Lazy, compute
 from shoal.dataframe._casts import cast
 from shoal.dataframe._convert import only_column, table_of
 from shoal.dataframe._core import to_task
@@ -32,6 +32,8 @@ class Scalar(Operators, Lazy):
 
     __array_priority__ = 1000
     __pandas_priority__ = 5000
+
+    npartitions, known_divisions, divisions = 1, False, (None, None)
 
     def __init__(self, expr: Expr) -> None:
         self._expr = expr
@@ -96,6 +98,11 @@ class Scalar(Operators, Lazy):
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
         from shoal.dataframe._ufuncs import apply_ufunc
 
+        if all(isinstance(each, (Scalar, pd.Series, pd.DataFrame)) for each in operands) and not all(
+            isinstance(each, Scalar) for each in operands
+        ):
+            # pandas' objects give one of their own kind, which cannot wait.
+            return getattr(ufunc, method)(*compute(*operands), **options)
         return apply_ufunc(ufunc, method, operands, options)
 
     def round(self, decimals: int = 0) -> Scalar:

@@ -39,7 +39,9 @@ if TYPE_CHECKING:
 
 def of_scalars(scalars: Sequence[Expr], index: pd.Index, name: Hashable = None) -> Series:
     """A series of one partition, from one scalar for each label."""
-    layout = Layout("series", None, name, tuple(index.names), known_index=index)
+    is_sorted = len(index) and index.nlevels == 1 and index.is_monotonic_increasing
+    divisions = tuple(index.take([0, -1]).tolist()) if is_sorted else None
+    layout = Layout("series", None, name, tuple(index.names), None, divisions, index)
     return wrap(Frame.from_scalars(table_of(*levels_of(index)), layout.column_names, [scalars]), layout)
 
 

@@ -14,7 +14,7 @@ from shoal._engine import Table, Task
 from shoal.dataframe._core import Collection, refuse
 from shoal.dataframe._elementwise import divided_alike, elementwise
 from shoal.dataframe._layout import Layout, Pandas
-from shoal.dataframe._meta import PANDAS, declares_index, is_scalar_meta, make_meta
+from shoal.dataframe._meta import PANDAS, declares_index, is_blank, is_scalar_meta, make_meta
 from shoal.dataframe._results import Calls, Operand, Reduced, Results, Tasks, boxes, gathered, unbox
 from shoal.delayed import name_of
 
@@ -199,22 +199,33 @@ class _LookUp:
     na_action: str | None
     table: pd.Series | None = None
     declared: Any = None
+    of_labels: bool = False
+    """An Index has rules of its own for the dtype."""
 
     def __call__(self, values: pd.Series, table: pd.Series | None = None) -> pd.Series:
         if table is not None and not len(table) and not len(values):
             # pandas takes an empty table for one of floats.
             return pd.Series(index=values.index, dtype=self.declared or table.dtype, name=values.name)
-        return values.map(self.table if table is None else table, na_action=self.na_action)
+        table = self.table if table is None else table
+        if self.of_labels:
+            labels = pd.Index(values, dtype=values.dtype).map(table, na_action=self.na_action).to_flat_index()
+            found = pd.Series(labels, values.index, labels.dtype)
+        else:
+            found = values.map(table, na_action=self.na_action)
+        # Rows without a match must not make objects of the text that others find.
+        if len(found) and is_blank(found) and pd.api.types.infer_dtype(table) == "string":
+            return found.astype("str")
+        return found
 
 
-def _look_up(source: Any, table: Any, na_action: str | None, meta: Any) -> Any:
+def look_up(source: Any, table: Any, na_action: str | None, meta: Any, of_labels: bool = False) -> Any:
     if isinstance(table, Collection):
-        look_up = _LookUp(na_action, declared=None if meta is None else make_meta(meta).dtype)
-        return source._map("map", look_up, table._in_one_partition(), keeps_divisions=True)
+        call = _LookUp(na_action, None, None if meta is None else make_meta(meta).dtype, of_labels)
+        return source._map("map", call, table._in_one_partition(), keeps_divisions=True)
     if not isinstance(table, pd.Series):
         labels = pd.Index(list(table), tupleize_cols=False)
         table = pd.Series(list(table.values()), labels, dtype=None if table else "float64")
-    return elementwise("map", source, function=_LookUp(na_action, table.copy()))
+    return elementwise("map", source, function=_LookUp(na_action, table.copy(), None, of_labels))
 
 
 @dataclass(frozen=True)
@@ -267,7 +278,7 @@ class UserFunctions:
             raise TypeError(f"values can be looked up in a dict or a Series, not a {type(arg).__name__}")
         if isinstance(arg, Mapping) and hasattr(arg, "__missing__"):
             return _row_by_row(self, "map", arg.__getitem__, meta, na_action=na_action)
-        found = _look_up(self, arg, na_action, meta)
+        found = look_up(self, arg, na_action, meta)
         if meta is None or is_scalar_meta(meta):
             return found
         return found._as_series(found._expr, Layout.of(make_meta(meta)).name)

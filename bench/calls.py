@@ -1,7 +1,6 @@
 """The calls that programs make most, each as one expression that every library takes.
 
-`df` has the columns `key`, `many`, `x`, `y`, `word`, `text`, `stamp` (a time as text) and `when`, and `other` one
-row for each `key`. `lib` is pandas or a lazy library like it, and `xp` NumPy or one like it.
+`sweep.py` makes their data. `lib` is pandas or a lazy library like it, and `xp` NumPy or one like it.
 """
 
 FRAME = """

@@ -99,7 +99,7 @@ fn the_plan_shows_pruning_and_pushdown() {
         "read_csv {}, 1 partitions, columns [<row>, n], filter (n > 1), limit 2",
         file.path().display()
     );
-    assert_eq!(plan, format!("head 2\n  compute <row>, (n * 2)\n    {scan}\n"));
+    assert_eq!(plan, format!("gather\n  head 2\n    compute <row>, (n * 2)\n      {scan}\n"));
 }
 
 #[test]

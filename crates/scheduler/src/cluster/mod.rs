@@ -98,6 +98,9 @@ impl<P> Default for Cluster<P> {
 impl<P: Payload> Cluster<P> {
     /// Takes in what a peer says. Whatever makes no sense, such as a late report, changes nothing.
     pub fn handle(&mut self, peer: Peer, event: Event<P>) {
+        use Event::{Cancel, Finished, Join, Occupies, Threads};
+        self.placement.changes +=
+            u64::from(matches!(event, Cancel(_) | Finished { .. } | Join(_) | Occupies(..) | Threads(_)));
         match event {
             Event::Submit(key, spec) => self.submit(peer, key, spec),
             Event::Promise(key) => {

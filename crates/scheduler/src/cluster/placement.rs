@@ -31,6 +31,8 @@ pub struct Placement {
     busy_lanes: BTreeSet<Key>,
     micros: HashMap<Arc<str>, u64>,
     ticket: Ticket,
+    /// How often a worker may have gained room for a task.
+    pub changes: u64,
 }
 
 pub(super) struct Worker {
@@ -46,6 +48,8 @@ pub(super) struct Worker {
     kept: VecDeque<(Key, u64)>,
     is_draining: bool,
     is_recalling: bool,
+    /// The count of `changes` and its own of `occupied`, when it was last asked to give tasks back.
+    recalled_at: (u64, u64),
 }
 
 pub(super) struct Assignment {
@@ -124,6 +128,7 @@ impl Placement {
             kept: VecDeque::new(),
             is_draining: false,
             is_recalling: false,
+            recalled_at: (0, u64::MAX),
         };
         self.workers.entry(peer).or_insert(worker);
         self.change(peer, |_| ());
@@ -316,13 +321,16 @@ impl<P: Payload> Cluster<P> {
 
     /// If one worker has a free thread while tasks wait at another, asks for those back.
     fn steal(&mut self) {
-        let Placement { by_load, workers, .. } = &mut self.placement;
+        let Placement { by_load, workers, changes, .. } = &mut self.placement;
         let Some((&(_, idlest), &(_, busiest))) = by_load.first().zip(by_load.last()) else { return };
         let is_idle = workers[&idlest].has_free_thread() && workers[&idlest].suspects == 0;
         if let Some(worker) =
             workers.get_mut(&busiest).filter(|worker| is_idle && worker.occupied > worker.threads.into())
-            && !std::mem::replace(&mut worker.is_recalling, true)
+            && !worker.is_recalling
+            // Tasks that the idle worker has no room for come straight back, and asking again would never end.
+            && (worker.recalled_at.0 != *changes || worker.occupied < worker.recalled_at.1)
         {
+            (worker.is_recalling, worker.recalled_at) = (true, (*changes, worker.occupied));
             self.commands.push((busiest, Command::Recall));
         }
     }

@@ -32,6 +32,7 @@ class RealRay:
 
         self.ray, self.port = ray, free_port()
         head = RAY_NODE | {"num_cpus": 0, "include_dashboard": False, "ray_client_server_port": self.port}
+        head["_system_config"] = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 300}
         self.nodes = Cluster(initialize_head=True, head_node_args=head)
         for _ in range(2):
             self.add_node()

@@ -50,12 +50,12 @@ def losing(engine, client, tmp_path):
     def kill():
         eventually(lambda: victim.exists() and victim.read_text())
         engine.lose_node(victim.read_text())
-        engine.replace_node()
 
     killer = threading.Thread(target=kill)
     killer.start()
     yield stall
     killer.join()
+    engine.replace_node()
     eventually(lambda: victim.read_text() not in client.scheduler_info()["workers"])
 
 
@@ -163,7 +163,7 @@ def lone_worker(real):
 
     workers = []
     with distributed.LocalCluster(
-        0, host="127.0.0.1", protocol="tcp://", dashboard_address="127.0.0.1:0"
+        n_workers=0, host="127.0.0.1", protocol="tcp://", dashboard_address="127.0.0.1:0"
     ) as cluster:
 
         def start(*prefix, **variables):

@@ -58,7 +58,7 @@ class Sender:
             self._sent.pop(list(self._sent)[0], None)  # noqa: RUF015  # Other threads may be adding.
 
     def function(self, function: object, name: str) -> Claim:
-        if (known := self._sent.pop(id(function), None)) and isinstance(known[1], Claim):
+        if (known := self._sent.pop(id(function), None)) and not isinstance(known[1], Later):
             claim = known[1]
         else:
             packed = Packed(function, f"the function {name}")
@@ -146,10 +146,10 @@ class Call:
             refers_to = packed.claims
             if resolved is value and remembers:
                 self.sender._remember(value, form, refers_to)
-            if isinstance(form, Claim) and not self.sender._most_remembered:
+            if not isinstance(form, Later) and not self.sender._most_remembered:
                 self.sender.large.append(form)
         self.kept += refers_to
-        if isinstance(form, Claim):
+        if not isinstance(form, Later):
             self.kept.append(form)
             return self.input(form, shared_input if is_shared else own_input)
         return form

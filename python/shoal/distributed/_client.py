@@ -357,8 +357,8 @@ class Client(ClientViews, Administration, Collections, Datasets, Records, Resizi
 def _is_another_engines(address: Any) -> bool:
     if isinstance(address, str):
         return ":" in address and not address.startswith("unix://")
-    is_dask_client = hasattr(type(address), "scheduler_info") and not isinstance(address, Client)
-    return is_dask_client or (hasattr(address, "scheduler_address") and not isinstance(address, LocalCluster))
+    is_cluster_or_client = hasattr(address, "scheduler_address") or hasattr(type(address), "scheduler_info")
+    return is_cluster_or_client and not isinstance(address, (LocalCluster, Client))
 
 
 def default_client(c: Client | None = None) -> Client:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import queue
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from shoal._annotations import Annotated
 from shoal._engine import Executor, Plan, Task, machine
@@ -16,11 +16,8 @@ from shoal.distributed._current import SLICE_SECONDS, thread, wait_for
 from shoal.distributed._engines.adapter import Started
 from shoal.distributed._engines.sealing import Sealed, checked, failure_in, seal, size_of, unseal
 from shoal.distributed._engines.session import Claim, EngineSession, reachable
-from shoal.distributed._graphs import ClientExecutor, _in_order, submit_delayed
+from shoal.distributed._graphs import ClientExecutor, _in_order
 from shoal.distributed._pickling import INLINE_BYTES
-
-if TYPE_CHECKING:
-    from shoal.distributed._future import Future
 
 _MOST_FUNCTIONS = 1000
 
@@ -174,19 +171,16 @@ class EngineExecutor(ClientExecutor):
         self._has_own_width = settings["workers"] is not None
         return self
 
-    def _submit(self, roots: Sequence[Any]) -> list[Future] | None:
-        """Calls with wishes of their own cannot share a batch."""
-        if any(type(task._function) is Annotated for task in _in_order(roots) or ()):
-            return submit_delayed(self._client, roots, self._wishes)
-        return None
-
     def compute(self, roots: Sequence[Task | Plan], optimize: bool) -> list[Any]:
+        # Calls with wishes of their own cannot share a batch.
+        if any(type(task._function) is Annotated for task in _in_order(roots) or ()):
+            return super().compute(roots, optimize)
         # The engine may run a task twice, which must not happen to the step that moves files into place.
         commits: Any = roots if all(map(is_commit, roots)) else None
         if commits:
             roots = [Task(_same, "written", commit._arguments[-1:], traverse=False) for commit in commits]
         try:
-            values = super().compute(roots, optimize)
+            values = Executor.compute(self, roots, optimize)
         finally:
             self._courier.finish()
         if not commits:
@@ -198,7 +192,7 @@ class EngineExecutor(ClientExecutor):
         return [finished[commit._token] for commit in commits]
 
     def hold(self, lazy: Sequence[Any], optimize: bool) -> list[Any]:
-        if not self._has_own_width and (futures := submit_delayed(self._client, lazy, self._wishes)):
+        if futures := self._submit(lazy):
             return self._as_delayed(lazy, futures)
         keeper = EngineExecutor(self._client, self._settings, self._wishes, keeps=True)
         return evaluate(list(lazy), "__shoal_persist__", keeper, optimize)

@@ -43,11 +43,9 @@ class DaskAdapter(Adapter):
         self.cluster, self.address = self._client.cluster, self._client.scheduler.address
         self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._collect, name="shoal-dask", daemon=True).start()
-        enter = entrance()
+        enter, get_worker = entrance(), self._distributed.get_worker
 
         def shoal(job: Job, outputs: int, *inputs: Any, dask_worker: Any = None) -> list[Any]:
-            from distributed.worker import get_worker
-
             worker = dask_worker or get_worker()
             return enter(
                 (worker.address, worker.local_directory), job, [each[-1] for each in inputs], outputs

@@ -9,6 +9,7 @@ from bench.workloads import (
     cluster,
     csv,
     csv_write,
+    dashboard,
     dates,
     delayed,
     engines,
@@ -45,6 +46,7 @@ AREAS = (
     engines,
     bags,
     arrays,
+    dashboard,
     startup,
 )
 

@@ -46,10 +46,21 @@ class _DaskTables(pandas_api.Tables):
     """Arrow casts the decimals and dates, where pandas would make a Python object of each."""
 
     def __getattr__(self, name: str) -> Any:
-        path = schema.path(self.folder, name)
-        table = self.library.read_parquet(path, dtype_backend="pyarrow", **DASK_OPTIONS)
-        casts = dict.fromkeys(schema.DECIMALS.get(name, ()), "float64[pyarrow]")
-        return table.astype(casts | dict.fromkeys(schema.DATES.get(name, ()), "datetime64[s]"))
+        options = {"date_as_object": False, "types_mapper": _keep_decimals}
+        table = self.library.read_parquet(
+            schema.path(self.folder, name), arrow_to_pandas=options, **DASK_OPTIONS
+        )
+        decimals = schema.DECIMALS.get(name, ())
+        return table.assign(
+            **{each: table[each].astype("float64[pyarrow]").astype(float) for each in decimals}
+        )
+
+
+def _keep_decimals(kind: Any) -> Any:
+    import pandas as pd
+    import pyarrow as pa
+
+    return pd.ArrowDtype(kind) if pa.types.is_decimal(kind) else None
 
 
 def _tpch_dask(query: str, dd: Any, folder: str) -> object:

@@ -140,16 +140,16 @@ pub fn run_batch(
 
 /// Tells the event log of tasks that were submitted by themselves, or with a negative number withdrawn.
 #[pyfunction]
-pub fn log_planned(name: &str, tasks: i64) {
-    events::record(Event::Planned { run: 0, label: Label::named(name.into()), after: Vec::new(), tasks });
+pub fn log_planned(run: u64, name: &str, tasks: i64) {
+    events::record(Event::Planned { run, label: Label::named(name.into()), after: Vec::new(), tasks });
 }
 
 /// Tells it that one has just ended.
 #[pyfunction]
-pub fn log_ended(name: &str, worker: u32, seconds: f64, failure: Option<String>) {
+pub fn log_ended(run: u64, name: &str, worker: u32, seconds: f64, failure: Option<String>) {
     let (name, duration) = (Arc::<str>::from(name), Duration::from_secs_f64(seconds));
     let span = Span { worker, thread: 1, start: events::now() - duration, duration };
-    let task = TaskEvent { name: name.clone(), run: 0, span, failed: failure.is_some() };
+    let task = TaskEvent { name: name.clone(), run, span, failed: failure.is_some() };
     let failure = failure.map(|text| Event::Failed(Failure::new(name, worker, text)));
     events::record_all(failure.into_iter().chain([Event::Ended(task, Measures::default())]));
 }

@@ -67,7 +67,11 @@ impl Engine for Rehearsal {
         let (report, bundles) = run_batch(errand.batch, Vec::new(), Arc::new(self.clone()))?;
         let references = bundles.into_iter().map(|_| Foreign::new(self.clone())).collect();
         let mut tally = self.0.lock().map_err(Error::bug)?;
-        tally.ended.push_back(Ended { ticket: errand.ticket, node: errand.node, outcome: Ok((report, references)) });
+        tally.ended.push_back(Ended {
+            ticket: errand.ticket,
+            node: errand.node,
+            outcome: Ok((report, references)),
+        });
         tally.batches += 1;
         tally.objects += errand.bundles;
         tally.on_nodes += start.elapsed();
@@ -89,7 +93,12 @@ impl Engine for Rehearsal {
 
 impl Executor for Rehearsal {
     fn run(&self, graph: Graph, targets: &[Port]) -> Result<Vec<Value>> {
-        let driver = Driver { engine: Arc::new(self.clone()), keeps_lists: true, width: None, settings: Settings::default() };
+        let driver = Driver {
+            engine: Arc::new(self.clone()),
+            keeps_lists: true,
+            width: None,
+            settings: Settings::default(),
+        };
         driver.run(graph, targets, None)
     }
 }

@@ -61,6 +61,7 @@ impl Options {
         let resources = self.needs.resources.iter().map(|(name, amount)| (name, *amount as f64 / 1000.0));
         wishes.set_item("priority", self.priority)?;
         wishes.set_item("retries", self.retries)?;
+        wishes.set_item("run", self.run)?;
         wishes.set_item("stays", self.stays)?;
         wishes.set_item("workers", &self.needs.workers)?;
         wishes.set_item("is_loose", self.needs.is_loose)?;

@@ -82,11 +82,11 @@ class _Call:
     ) -> None:
         self.name, self.call, self.inputs, self.wishes = name, call, inputs, wishes
         self.needs = reachable([*inputs, *kept])
-        self.lacking, self.start = 0, 0.0
+        self.run, self.lacking, self.start = wishes["run"] or 0, 0, 0.0
         self.started: Started | None = None
 
     def abandon(self) -> None:
-        log_planned(self.name, -1)
+        log_planned(self.run, self.name, -1)
         if self.started:
             self.started.cancel()
 
@@ -220,7 +220,7 @@ class EngineSession:
                 return known
             claim = self.promise(key)
             claim.call = task = _Call(name, call, inputs, kept, wishes)
-            log_planned(name, 1)
+            log_planned(task.run, name, 1)
             for needed in task.needs:
                 if needed.status == "pending":
                     task.lacking += 1
@@ -298,6 +298,7 @@ class EngineSession:
             claim.call, node = None, self.number_of(address)
             if failure is not None:
                 log_ended(
+                    task.run,
                     task.name,
                     node,
                     time.monotonic() - task.start,
@@ -308,5 +309,5 @@ class EngineSession:
             small, keys, seconds = head
             claim.contains = [each for each in task.needs if str(each.key) in keys]
             claim.reference = None if small or not task.started else task.started.references[0]
-            log_ended(task.name, node, seconds, None)
+            log_ended(task.run, task.name, node, seconds, None)
             self.settle(claim, "finished", small)

@@ -105,9 +105,10 @@ impl Executor for Rehearsal {
 
 fn main() -> Result<()> {
     let (rehearsal, start) = (Rehearsal::default(), Instant::now());
-    let partitions = vec![Table::from(Column::Range(0..0)); PARTITIONS];
-    let frame = Frame::from_tables(partitions, 0, vec!["key".into()]);
-    let shuffled = frame.shuffle(vec![frame.column("key")?], PARTITIONS)?;
+    let shuffle = |frame: Frame| frame.shuffle(vec![frame.column("key")?], PARTITIONS);
+    // A source would join its empty partitions, so a first shuffle, of one partition, makes them.
+    let source = Frame::from_tables(vec![Table::from(Column::Range(0..0))], 0, vec!["key".into()]);
+    let shuffled = shuffle(shuffle(source)?)?;
     shoal::compute(&[shuffled.plan_of_partitions()?], PlanOptions::default(), &rehearsal)?;
     let Tally { batches, objects, on_nodes, .. } = *rehearsal.0.lock().map_err(Error::bug)?;
     println!("{}", (start.elapsed() - on_nodes).as_secs_f64());

@@ -27,9 +27,16 @@ enum Item {
     Plain(Range<usize>),
     Masked(Range<usize>),
     Range(Range<i64>),
-    Coded { codes: Range<usize>, values: u32, role: Role },
+    Coded { codes: Range<usize>, values: Dictionary, role: Role },
     Foreign { object: u32, rows: usize },
 }
+
+/// An item, and a hash of its contents if it is an array.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Dictionary(u32, Option<Token>);
+
+/// Lets the columns of several bundles share equal dictionaries, which keeps their codes comparable.
+pub type Dictionaries = Arc<Mutex<HashMap<Token, Arc<Column>>>>;
 
 /// A bundle that is being filled.
 pub struct Packer<'a> {
@@ -38,7 +45,7 @@ pub struct Packer<'a> {
     items: Vec<Item>,
     objects: Vec<Foreign>,
     /// By address, which holding them keeps from being used again.
-    dictionaries: HashMap<*const Column, (u32, Arc<Column>)>,
+    dictionaries: HashMap<*const Column, (Dictionary, Arc<Column>)>,
 }
 
 impl<'a> Packer<'a> {
@@ -83,11 +90,15 @@ impl<'a> Packer<'a> {
         Ok(self.items.len() as u32 - 1)
     }
 
-    fn dictionary(&mut self, values: &Arc<Column>) -> Result<u32> {
+    fn dictionary(&mut self, values: &Arc<Column>) -> Result<Dictionary> {
         if let Some(&(item, _)) = self.dictionaries.get(&Arc::as_ptr(values)) {
             return Ok(item);
         }
-        let item = self.column(values)?;
+        let position = self.column(values)?;
+        let item = match &self.items[position as usize] {
+            Item::Plain(bytes) => Dictionary(position, Some(Token::of_bytes(&self.bytes[bytes.clone()]))),
+            _ => Dictionary(position, None),
+        };
         self.dictionaries.insert(Arc::as_ptr(values), (item, values.clone()));
         Ok(item)
     }
@@ -117,16 +128,17 @@ pub struct Opened {
     /// The same for every run of a batch, unless its tasks give results of other sizes.
     layout: Token,
     sealer: Arc<dyn Sealer>,
-    dictionaries: Mutex<HashMap<u32, Arc<Column>>>,
+    dictionaries: Dictionaries,
+    own: Token,
 }
 
 impl Opened {
-    pub fn new(bundle: Bundle, sealer: Arc<dyn Sealer>) -> Result<Self> {
+    pub fn new(bundle: Bundle, sealer: Arc<dyn Sealer>, dictionaries: Dictionaries) -> Result<Self> {
         let (body, start) = bundle.bytes.split_last_chunk().ok_or_else(damaged)?;
         let list = body.get(u64::from_le_bytes(*start) as usize..).ok_or_else(damaged)?;
         let ((_, items), message): ((usize, _), _) = postcard::take_from_bytes(list).map_err(Error::bug)?;
         let (message, layout) = (bundle.bytes.slice_ref(message), Token::of_bytes(list));
-        Ok(Self { bundle, items, message, layout, sealer, dictionaries: Mutex::default() })
+        Ok(Self { bundle, items, message, layout, sealer, dictionaries, own: Token::unique() })
     }
 
     pub fn sealed(&self, object: u32) -> Result<&Foreign> {
@@ -152,11 +164,11 @@ impl Opened {
         })
     }
 
-    /// Columns that shared their values still do, which keeps their codes comparable.
-    fn dictionary(&self, item: u32) -> Result<Arc<Column>> {
-        let known = self.dictionaries.lock().get(&item).cloned();
+    fn dictionary(&self, Dictionary(item, hash): Dictionary) -> Result<Arc<Column>> {
+        let key = hash.unwrap_or_else(|| self.own.derive("dictionary", item as usize));
+        let known = self.dictionaries.lock().get(&key).cloned();
         let values = known.map_or_else(|| self.column(item).map(Arc::new), Ok)?;
-        Ok(self.dictionaries.lock().entry(item).or_insert_with(|| values.clone()).clone())
+        Ok(self.dictionaries.lock().entry(key).or_insert_with(|| values.clone()).clone())
     }
 
     /// Fails if the engine made the bundle again, and it came out otherwise.

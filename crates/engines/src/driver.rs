@@ -9,7 +9,7 @@ use shoal_core::{
     Context, Error, Graph, Kernel, Nature, Outcome, Part, Port, Reservation, Result, Token, Value, wire,
 };
 use shoal_runtime::events::{self, Event, Failure, Measures, Span, TaskEvent};
-use shoal_scheduler::{Assignment, Scheduler, TaskId};
+use shoal_scheduler::{Assignment, Input, Scheduler, TaskId};
 
 use crate::batch::{Batch, Done, Settings, Step};
 use crate::letter::{Leaf, Replacing, for_each_leaf};
@@ -19,6 +19,8 @@ use crate::{Ended, Engine};
 
 /// A batch deals into a bundle for each node, but into no more than this.
 const MOST_BUNDLES: usize = 32;
+/// What many tasks read draws them to its node only if each one's share is this large.
+const LEAST_ATTRACTING: usize = 1 << 20;
 const NODES_LAST: Duration = Duration::from_secs(1);
 
 /// Runs graphs on an engine.
@@ -190,23 +192,27 @@ impl Run<'_> {
 
     fn located(&self, assignment: Assignment) -> Result<Ready> {
         let mut by_node = HashMap::<u32, usize>::new();
-        let mut count = |leaf: Leaf<'_>| {
+        let mut count = |leaf: Leaf<'_>, readers: usize| {
             if let Some((stored, bytes)) = stored::stored(&leaf) {
-                *by_node.entry(stored.node).or_default() += bytes;
+                *by_node.entry(stored.node).or_default() += bytes / readers;
             }
         };
-        let inputs = self
-            .scheduler
-            .inputs(assignment.task)
-            .filter_map(|input| self.values[input.port.0 as usize].as_ref());
-        inputs.for_each(|value| for_each_leaf(value, &mut count));
+        for Input { port, .. } in self.scheduler.inputs(assignment.task) {
+            let readers = self.scheduler.holds(port) as usize;
+            let Some(value) = &self.values[port.0 as usize] else { continue };
+            let mut bytes = 0;
+            for_each_leaf(value, &mut |leaf| bytes += stored::stored(&leaf).map_or(0, |(_, bytes)| bytes));
+            if readers <= 2 || bytes / readers >= LEAST_ATTRACTING {
+                for_each_leaf(value, &mut |leaf| count(leaf, readers));
+            }
+        }
         // What was persisted is inside the kernel that scans it. So is a join's table, but every node needs that.
         if Arc::strong_count(&assignment.kernel) == 1
             && !self.tokens.contains_key(&Arc::as_ptr(&assignment.kernel).cast::<()>())
         {
             let (message, columns) = wire::encode_handles(&assignment.kernel)?;
-            columns.iter().for_each(|kept| count(Leaf::Column(kept, 0)));
-            message.objects.iter().for_each(|object| count(Leaf::Object(object)));
+            columns.iter().for_each(|kept| count(Leaf::Column(kept, 0), 1));
+            message.objects.iter().for_each(|object| count(Leaf::Object(object), 1));
         }
         let home = by_node.iter().max_by_key(|&(node, bytes)| (bytes, node)).map(|(&node, _)| node);
         let kind = (self.scheduler.step_of(assignment.task), assignment.kernel.name());

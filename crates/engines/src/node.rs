@@ -17,7 +17,7 @@ use shoal_runtime::{Ran, Threads, Width};
 
 use crate::Sealer;
 use crate::batch::{Answer, Batch, Done, Report};
-use crate::bundle::{Bundle, Opened, Packer, damaged};
+use crate::bundle::{Bundle, Dictionaries, Opened, Packer, damaged};
 use crate::letter::{Address, Addresses, ENCLOSED, Leaf, Letter, Replacing, for_each_leaf};
 
 /// A value of at most this size goes back with the report.
@@ -62,11 +62,13 @@ pub fn run_batch(
 }
 
 fn read(batch: Bundle, sources: Vec<Bundle>, sealer: &Arc<dyn Sealer>) -> Result<Batch> {
-    let enclosed = Opened::new(batch, sealer.clone())?;
+    let dictionaries = Dictionaries::default();
+    let open = |bundle| Opened::new(bundle, sealer.clone(), dictionaries.clone());
+    let enclosed = open(batch)?;
     let letter = Letter::of(&enclosed)?;
     let mut bundles = HashMap::<u64, _>::from_iter([(ENCLOSED, Arc::new(enclosed))]);
     for (&(number, layout), source) in letter.bundles.iter().zip(sources) {
-        bundles.insert(number, Arc::new(Opened::new(source, sealer.clone())?.expect(layout)?));
+        bundles.insert(number, Arc::new(open(source)?.expect(layout)?));
     }
     let bundle = |address: Address| bundles.get(&address.bundle).ok_or_else(damaged);
     letter.read(

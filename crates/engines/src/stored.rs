@@ -12,7 +12,7 @@ use shoal_core::host::ForeignObject;
 use shoal_core::{Column, Error, Foreign, Keeping, Kept, Part, Pile, Port, Result, Token, Value};
 
 use crate::batch::{Answer, Batch, Report};
-use crate::bundle::{Bundle, Opened, Packer, damaged};
+use crate::bundle::{Bundle, Dictionaries, Opened, Packer, damaged};
 use crate::letter::{Address, Addresses, ENCLOSED, Leaf, Letter, Replacing, for_each_leaf};
 use crate::{Engine, Errand};
 
@@ -159,7 +159,7 @@ impl Sources {
 
     /// Reads a batch's report. `made` gives the reference and the node of a new bundle.
     pub fn read(mut self, report: Bundle, made: impl Fn(u64) -> Option<(Foreign, u32)>) -> Result<Report> {
-        let enclosed = Opened::new(report, self.engine.clone())?;
+        let enclosed = Opened::new(report, self.engine.clone(), Dictionaries::default())?;
         let letter = Letter::of(&enclosed)?;
         for &(number, layout) in &letter.bundles {
             let ((reference, node), engine) = (made(number).ok_or_else(damaged)?, self.engine.clone());
@@ -217,8 +217,12 @@ impl Fetched {
         }
         wanted.retain(|_, stored| stored.engine.identity() == engine.identity());
         let bundles = engine.fetch(wanted.values().map(|stored| stored.reference.clone()).collect())?;
+        let dictionaries = Dictionaries::default();
         let open = |(stored, bundle): (Arc<Stored>, Bundle)| {
-            Ok((stored.number, Opened::new(bundle, engine.clone())?.expect(stored.layout)?))
+            Ok((
+                stored.number,
+                Opened::new(bundle, engine.clone(), dictionaries.clone())?.expect(stored.layout)?,
+            ))
         };
         wanted.into_values().zip(bundles).map(open).collect::<Result<_>>().map(Self)
     }

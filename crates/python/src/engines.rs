@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use numpy::IntoPyArray;
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
@@ -19,14 +18,8 @@ use crate::host::{attached, foreign, object, to_python};
 /// An array of bytes, and sealed objects.
 type Parts = (PyBuffer<u8>, Vec<Py<PyAny>>);
 
-/// The client copies what it reads, since results may outlive its connection to an object store.
-fn to_bundle(py: Python<'_>, (buffer, objects): Parts, copies: bool) -> Result<Bundle> {
-    let bytes = if copies {
-        buffers::with_bytes(py, &[buffer], |all| Bytes::copy_from_slice(all[0]))?
-    } else {
-        buffers::lend(buffer)?
-    };
-    Ok(Bundle { bytes, objects: objects.into_iter().map(foreign).collect() })
+fn to_bundle((buffer, objects): Parts) -> Result<Bundle> {
+    Ok(Bundle { bytes: buffers::lend(buffer)?, objects: objects.into_iter().map(foreign).collect() })
 }
 
 fn to_parts(py: Python<'_>, bundle: Bundle) -> Result<Bound<'_, PyTuple>> {
@@ -102,10 +95,7 @@ impl Engine for Courier {
                 return Ok(None);
             };
             let outcome = match report.is_instance_of::<PyTuple>() {
-                true => Ok((
-                    to_bundle(py, report.extract()?, true)?,
-                    references.into_iter().map(foreign).collect(),
-                )),
+                true => Ok((to_bundle(report.extract()?)?, references.into_iter().map(foreign).collect())),
                 false => Err(Error::Raised(foreign(report.unbind()))),
             };
             Ok(Some(Ended { ticket, node, outcome }))
@@ -113,13 +103,13 @@ impl Engine for Courier {
     }
 
     fn call(&self, errand: Errand) -> core::Result<Bundle> {
-        attached(|py| to_bundle(py, self.send(py, "call", errand)?.extract()?, true))
+        attached(|py| to_bundle(self.send(py, "call", errand)?.extract()?))
     }
 
     fn fetch(&self, references: Vec<Foreign>) -> core::Result<Vec<Bundle>> {
         attached(|py| {
             let fetched: Vec<Parts> = self.ask(py, "fetch", (objects(py, &references)?,))?.extract()?;
-            fetched.into_iter().map(|parts| to_bundle(py, parts, true)).collect()
+            fetched.into_iter().map(to_bundle).collect()
         })
     }
 }
@@ -132,8 +122,8 @@ pub fn run_batch(
     sources: Vec<Parts>,
     sealer: Py<PyAny>,
 ) -> Result<Vec<Bound<'_, PyTuple>>> {
-    let (batch, sealer) = (to_bundle(py, batch, false)?, Arc::new(Courier { methods: sealer, identity: 0 }));
-    let sources = sources.into_iter().map(|parts| to_bundle(py, parts, false)).collect::<Result<_>>()?;
+    let (batch, sealer) = (to_bundle(batch)?, Arc::new(Courier { methods: sealer, identity: 0 }));
+    let sources = sources.into_iter().map(to_bundle).collect::<Result<_>>()?;
     let (report, bundles) = py.detach(|| engines::run_batch(batch, sources, sealer))?;
     [report].into_iter().chain(bundles).map(|bundle| to_parts(py, bundle)).collect()
 }

@@ -30,7 +30,7 @@ impl Sieve {
     /// The sieve of a pile's first column, if it has at most `most_keys` rows.
     pub fn column_of(keys: &Pile, most_keys: usize) -> Result<Column> {
         let (open, rows) = (Column::plain(Int64Array::from_value(0, 0)), keys.rows() as u64);
-        if rows > (most_keys as u64).min(MOST_BITS / BITS_FOR_EACH) {
+        if !Self::is_worth(keys, most_keys) {
             return Ok(open);
         }
         let parts =
@@ -51,6 +51,11 @@ impl Sieve {
         }
         (words[0], words[1]) = (least, most);
         Ok(Column::plain(Int64Array::from(words)))
+    }
+
+    /// Whether the keys are few enough for [`Sieve::column_of`] to read them.
+    pub fn is_worth(keys: &Pile, most_keys: usize) -> bool {
+        keys.rows() as u64 <= (most_keys as u64).min(MOST_BITS / BITS_FOR_EACH)
     }
 
     /// Reads what [`Sieve::column_of`] gave, unless it lets everything through.

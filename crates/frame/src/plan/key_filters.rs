@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::Int64Array;
 use serde::{Deserialize, Serialize};
 use shoal_core::exchange::chained;
-use shoal_core::{Column, Context, Graph, Kernel, Outcome, Port, Result, Table, Token, Value};
+use shoal_core::{Column, Context, Graph, Kernel, Nature, Outcome, Port, Result, Table, Token, Value};
 
 use super::{Expr, ExprKind, Feed, Need, Partitions, Rows, Stage};
 use crate::column::{Kind, Sieve};
@@ -44,7 +44,7 @@ pub fn add_key_filter(join: &mut Join) -> Result<bool> {
         observes_order: false,
         ..Feed::new(&other.rows, vec![other.keys[position].clone()], Collect::all())
     };
-    let stage = SieveOfKeys(feed, Sieving { most_keys: (domain / 2.0) as usize });
+    let stage = SieveOfKeys(feed, Sieving { most_keys: (domain / 2.0) as usize, is_sent: false });
     // It may go anywhere below, whatever the rank there. The feeds that it filters keep to passes of their own.
     let sieve =
         Rows::ranked_stage(stage, Token::unique(), vec!["<keys>".into()], Partitions::New(1), Some(0))?;
@@ -90,6 +90,8 @@ impl Stage for SieveOfKeys {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Sieving {
     most_keys: usize,
+    /// Keys on other machines are brought to one of those only if they will be read.
+    is_sent: bool,
 }
 
 #[typetag::serde]
@@ -98,7 +100,17 @@ impl Kernel for Sieving {
         "sieve".into()
     }
 
-    fn run(&self, inputs: Vec<Value>, _: &dyn Context) -> Result<Outcome> {
-        Ok(Table::from(Sieve::column_of(&chained(inputs)?, self.most_keys)?).into())
+    fn nature(&self) -> Nature {
+        if self.is_sent { Nature::Works } else { Nature::Plans }
+    }
+
+    fn run(&self, inputs: Vec<Value>, context: &dyn Context) -> Result<Outcome> {
+        let keys = chained(inputs)?;
+        if context.spans_machines() && keys.is_far() && Sieve::is_worth(&keys, self.most_keys) {
+            let mut graph = Graph::default();
+            let sieve = graph.add_on(Arc::new(Self { is_sent: true, ..*self }), [keys]);
+            return Ok(Outcome::Grow(Box::new(graph), vec![sieve]));
+        }
+        Ok(Table::from(Sieve::column_of(&keys, self.most_keys)?).into())
     }
 }

@@ -1,10 +1,12 @@
 //! What the ends of Parquet files say about them.
 
+use std::collections::VecDeque;
 use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema};
+use parking_lot::Mutex;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::arrow::arrow_reader::{
@@ -12,13 +14,14 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::basic::Encoding;
 use parquet::file::metadata::{ColumnChunkMetaData, PageIndexPolicy, ParquetMetaData};
-use shoal_core::{Error, Numeric, Result};
+use shoal_core::{Error, Numeric, Result, Token};
 use shoal_storage::FileRef;
 
 use super::stored::{Stored, range_of};
 
 /// The end of a file, which holds most footers whole.
 const TAIL_BYTES: u64 = 128 << 10;
+const MOST_RECENT: usize = 8;
 
 pub fn corrupt<E: Display>(file: &FileRef) -> impl Fn(E) -> Error + '_ {
     |problem| Error::Corrupt { path: file.path.clone(), format: "Parquet", problem: problem.to_string() }
@@ -59,6 +62,20 @@ impl Footer {
             file: file.clone(),
             declared: declared.schema().clone(),
             reader: reader.map_err(corrupt(file))?,
+        })
+    }
+
+    /// As `read`, in a process that did not make the plan, and that needs it for one row group after another.
+    pub fn recent(file: &FileRef) -> Result<Self> {
+        static LAST_READ: Mutex<VecDeque<(Token, Footer)>> = Mutex::new(VecDeque::new());
+        let token = Token::of(file)?;
+        let known = LAST_READ.lock().iter().find(|known| known.0 == token).map(|known| known.1.clone());
+        known.map(Ok).unwrap_or_else(|| {
+            let footer = Self::read(file, false)?;
+            let mut last_read = LAST_READ.lock();
+            last_read.truncate(MOST_RECENT - 1);
+            last_read.push_front((token, footer.clone()));
+            Ok(footer)
         })
     }
 

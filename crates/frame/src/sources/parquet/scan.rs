@@ -84,7 +84,7 @@ impl Scan for ParquetScan {
 
 impl Reading {
     fn read(&self, chunk: &Chunk, downstream: &mut dyn Downstream) -> Result<ControlFlow<()>> {
-        let footer = chunk.footer.clone().map_or_else(|| Footer::read(&chunk.file, false), Ok)?;
+        let footer = chunk.footer.clone().map_or_else(|| Footer::recent(&chunk.file), Ok)?;
         let group_rows = footer.metadata().row_group(chunk.group).num_rows() as usize;
         let is_whole = chunk.ranges.iter().map(Range::len).sum::<usize>() == group_rows;
         let root = |wanted: &Wanted| match wanted {

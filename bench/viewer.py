@@ -21,7 +21,7 @@ def browser(link: str) -> None:
     from tests.browser import open_page
 
     with open_page() as page:
-        page.goto(link)
+        page.goto(link or "about:blank")
         # By then the browser has finished starting.
         page.wait_for_timeout(2000)
         print(flush=True)
@@ -29,13 +29,19 @@ def browser(link: str) -> None:
 
 
 def requests(link: str) -> None:
+    def poll() -> None:
+        if link:
+            connection.request("GET", "/api/state")
+            connection.getresponse().read()
+
     connection = http.client.HTTPConnection(urlsplit(link).netloc)
+    poll()
     print(flush=True)
-    while True:
-        connection.request("GET", "/api/state")
-        connection.getresponse().read()
-        if select.select([sys.stdin], [], [], POLL_SECONDS)[0]:
-            return
+    # Most jobs are over in less than one period, and must not escape every request.
+    pause = POLL_SECONDS / 4
+    while not select.select([sys.stdin], [], [], pause)[0]:
+        poll()
+        pause = POLL_SECONDS
 
 
 def stall(count: str) -> None:

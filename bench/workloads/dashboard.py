@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -14,18 +14,21 @@ WATCHED = ("tutorial/describe", "groupby/text-5m", "cluster/map")
 MOST_SLOWDOWN = Bounds(1.03)
 
 
-def _watched(engine: Library, viewer: str) -> Library:
+def _beside(viewer: str, engine: Library, is_watched: bool) -> Library:
+    """Unwatched, there is no dashboard, and the viewer idles."""
+
     @contextmanager
     def setup(module: Any, argument: object) -> Iterator[object]:
         from shoal.diagnostics import Dashboard
 
-        with engine.setup(module, argument) as prepared, Dashboard(0) as dashboard:
-            command = [sys.executable, "-m", "bench.viewer", viewer, dashboard.link]
+        with Dashboard(0) if is_watched else nullcontext() as dashboard:
+            command = [sys.executable, "-m", "bench.viewer", viewer, dashboard.link if dashboard else ""]
             with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
                 assert process.stdout and process.stdout.readline()
-                yield prepared
+                with engine.setup(module, argument) as prepared:
+                    yield prepared
 
-    return replace(engine, setup=setup, has_peak=False)
+    return replace(engine, name=SHOAL if is_watched else f"{SHOAL}-unwatched", setup=setup, has_peak=False)
 
 
 def _variants(workload: Workload) -> Iterator[Workload]:
@@ -33,7 +36,7 @@ def _variants(workload: Workload) -> Iterator[Workload]:
     shoal = workload.engines[0]
     assert isinstance(shoal, Library)
     for viewer in ("browser", "requests"):
-        engines = _watched(shoal, viewer), replace(shoal, name=f"{SHOAL}-unwatched")
+        engines = _beside(viewer, shoal, True), _beside(viewer, shoal, False)
         name = f"dashboard/{viewer}/{workload.name}"
         yield Workload(
             name, engines, workload.input, workload.expected, slowdown_over={engines[1].name: MOST_SLOWDOWN}

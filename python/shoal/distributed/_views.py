@@ -35,6 +35,7 @@ def cluster_html(title: str, owner: Any) -> str:
 
 class ClientViews:
     cluster: Any
+    _cluster_settings: Any
 
     @property
     def dashboard_link(self) -> str | None:
@@ -45,7 +46,7 @@ class ClientViews:
         self, start: float | str | None = None, stop: float | str | None = None, count: int | None = None
     ) -> list[dict[str, Any]]:
         """The last `count` tasks that started between two times, each as `time.time` or like "10s" ago."""
-        if getattr(self, "_cluster_settings", dict)().get("pid", os.getpid()) != os.getpid():
+        if self._cluster_settings().get("pid", os.getpid()) != os.getpid():
             raise NotImplementedError(
                 "the tasks are logged by the program that started the cluster; ask there"
             )

@@ -55,7 +55,7 @@ def stall(count: str) -> None:
         page.evaluate(WATCH_FOR_STALLS)
         for start in range(0, int(count), BATCH):
             client.gather(client.map(tasks.increment, range(start, min(int(count), start + BATCH))))
-        page.wait_for_function(f"find('#progress').textContent.includes('{int(count):,} / {int(count):,}')")
+        page.locator("#progress").get_by_text(f"{int(count):,} / {int(count):,}").wait_for()
         print(page.evaluate("longest") / 1000)
 
 

@@ -3,6 +3,7 @@ import concurrent.futures
 import dataclasses
 import operator
 import os
+import sys
 import threading
 import time
 import traceback
@@ -207,6 +208,28 @@ def test_cancel_frees_the_threads_of_running_tasks(client, tmp_path):
     eventually(lambda: os.listdir(tmp_path) == ["sleeps"])
     with pytest.raises(CancelledError):
         after.result()
+
+
+def test_cancel_lets_an_import_finish(client, tmp_path):
+    def load(folder):
+        sys.path.insert(0, str(folder))
+        __import__("slow_to_import")
+        while True:
+            pass
+
+    (tmp_path / "slow_to_import.py").write_text(
+        "import pathlib, time\n"
+        "here = pathlib.Path(__file__).parent\n"
+        "(here / 'started').touch()\n"
+        "while not (here / 'cancelled').exists(): time.sleep(0.01)\n"
+        "for _ in range(20): time.sleep(0.01)\n"
+        "(here / 'finished').touch()\n"
+    )
+    future = client.submit(load, tmp_path)
+    eventually((tmp_path / "started").exists)
+    future.cancel()
+    (tmp_path / "cancelled").touch()
+    eventually((tmp_path / "finished").exists)
 
 
 def test_waiting(client):

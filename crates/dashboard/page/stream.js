@@ -31,7 +31,9 @@ class StreamView {
 
   // While zoomed in, it keeps the tasks that it had.
   update(stream) {
-    if (this.zoom) return;
+    const outline = JSON.stringify([stream.start, stream.bars.length, stream.bars.at(-1)]);
+    if (this.zoom || outline === this.outline) return;
+    this.outline = outline;
     this.stream = stream;
     const order = stream.lanes.map((_, lane) => lane);
     order.sort((a, b) => stream.lanes[a][0] - stream.lanes[b][0] || stream.lanes[a][1] - stream.lanes[b][1]);

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Collection
 from concurrent.futures import CancelledError
@@ -14,7 +15,7 @@ from shoal._engine import Claim, Job, Session
 from shoal.distributed._actors import ActorHome
 from shoal.distributed._calls import Resident
 from shoal.distributed._client import Client
-from shoal.distributed._current import thread
+from shoal.distributed._current import SLICE_SECONDS, thread
 from shoal.distributed._errors import Failure
 from shoal.distributed._pickling import pack, unpack
 from shoal.distributed._plugins import WorkerPlugins
@@ -32,6 +33,14 @@ def _raise_in(thread_id: int, kind: type[BaseException] | None) -> None:
     import ctypes
 
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread_id), kind and ctypes.py_object(kind))
+
+
+def _is_importing(thread_id: int) -> bool:
+    """A package whose import is cut short may stay broken for every later task."""
+    frame = sys._current_frames().get(thread_id)
+    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    return frame is not None
 
 
 class Worker:
@@ -109,5 +118,9 @@ class Worker:
 
     def _interrupt(self, ticket: int) -> None:
         with self._interrupting:
-            if thread_id := self._running.pop(ticket, None):
+            if _is_importing(self._running.get(ticket, 0)):
+                again = threading.Timer(SLICE_SECONDS, self._interrupt, [ticket])
+                again.daemon = True
+                again.start()
+            elif thread_id := self._running.pop(ticket, None):
                 _raise_in(thread_id, _Interrupted)

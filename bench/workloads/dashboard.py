@@ -37,7 +37,7 @@ def _variants(workload: Workload) -> Iterator[Workload]:
     assert isinstance(shoal, Library)
     for viewer in ("browser", "requests"):
         engines = _beside(viewer, shoal, True), _beside(viewer, shoal, False)
-        name = f"dashboard/{viewer}/{workload.name}"
+        name = f"dashboard/{viewer}/{workload.name.partition('/')[2]}"
         yield Workload(
             name, engines, workload.input, workload.expected, slowdown_over={engines[1].name: MOST_SLOWDOWN}
         )

@@ -87,9 +87,9 @@ def _lazy(library: str, eager: Scope) -> Scope:
 
 
 def _seconds(call: str, scope: Scope) -> float:
-    """The best of as many runs as fit in `ENOUGH_SECONDS`, and at most twenty."""
+    """The best of as many runs as fit in `ENOUGH_SECONDS`, but at least two and at most ten."""
     code, times = compile(call, "<call>", "eval"), list[float]()
-    while sum(times) < ENOUGH_SECONDS and len(times) < 20:
+    while len(times) < 2 or (sum(times) < ENOUGH_SECONDS and len(times) < 10):
         start = time.perf_counter()
         result = eval(code, scope | {"np": np})
         _ = result.compute() if hasattr(type(result), "compute") else result

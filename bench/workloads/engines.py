@@ -46,21 +46,18 @@ class _DaskTables(pandas_api.Tables):
     """Arrow casts the decimals and dates, where pandas would make a Python object of each."""
 
     def __getattr__(self, name: str) -> Any:
-        options = {"date_as_object": False, "types_mapper": _keep_decimals}
-        table = self.library.read_parquet(
-            schema.path(self.folder, name), arrow_to_pandas=options, **DASK_OPTIONS
-        )
-        decimals = schema.DECIMALS.get(name, ())
-        return table.assign(
-            **{each: table[each].astype("float64[pyarrow]").astype(float) for each in decimals}
-        )
+        path, options = schema.path(self.folder, name), {"types_mapper": _keep_in_arrow}
+        table = self.library.read_parquet(path, arrow_to_pandas=options, **DASK_OPTIONS)
+        casts = dict.fromkeys(schema.DECIMALS.get(name, ()), ("float64[pyarrow]", "float64"))
+        casts |= dict.fromkeys(schema.DATES.get(name, ()), ("timestamp[s][pyarrow]", "datetime64[s]"))
+        return table.assign(**{each: table[each].astype(via).astype(to) for each, (via, to) in casts.items()})
 
 
-def _keep_decimals(kind: Any) -> Any:
+def _keep_in_arrow(kind: Any) -> Any:
     import pandas as pd
     import pyarrow as pa
 
-    return pd.ArrowDtype(kind) if pa.types.is_decimal(kind) else None
+    return pd.ArrowDtype(kind) if pa.types.is_decimal(kind) or pa.types.is_date(kind) else None
 
 
 def _tpch_dask(query: str, dd: Any, folder: str) -> object:

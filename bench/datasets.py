@@ -184,6 +184,25 @@ def _write_tpch(folder: Path, scale_factor: float) -> None:
     subprocess.run([generator, "parquet", "-s", f"{scale_factor:.12g}", "-o", folder, "-q"], check=True)
 
 
+def _write_plain_tpch(folder: Path, scale_factor: float) -> None:
+    """Daft cannot read the generator's string views, and Dask would make an object of each decimal."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    source = Path(TPCH[0].prepare(scale_factor))
+    shutil.copy(source / "supplier.parquet", folder)
+    plain = {
+        pa.string_view(): pa.string(),
+        pa.decimal128(15, 2): pa.float64(),
+        pa.date32(): pa.timestamp("us"),
+    }
+    for table in ("customer.parquet", "orders.parquet", "lineitem.parquet"):
+        (folder / table).mkdir()
+        for number, batch in enumerate(pq.ParquetFile(source / table).iter_batches(1 << 20)):
+            schema = pa.schema((field.name, plain.get(field.type, field.type)) for field in batch.schema)
+            pq.write_table(pa.table(batch.cast(schema)), folder / table / f"{number:04}.parquet")
+
+
 TUTORIAL = Dataset("tutorial", 5_000_000, _write_tutorial)
 TUTORIAL_SMALL = Dataset("tutorial", 50_000, _write_tutorial)
 TUTORIAL_TENFOLD = Dataset("tutorial-10x", TUTORIAL.rows, _write_tutorial_tenfold)
@@ -201,3 +220,4 @@ LEDGER = Tables("ledger", 5 * 2**30 // 64, _write_ledger)
 # 1 GB in memory, at 50 MB a year.
 TEMPERATURES = Folder("temperatures", 20, _write_temperatures)
 TPCH = tuple(Tables("tpch", scale_factor, _write_tpch, minimum=0.01) for scale_factor in (1, 5))
+TPCH_PLAIN = Tables("tpch-plain", 5, _write_plain_tpch, minimum=0.01)

@@ -5,7 +5,7 @@ Every engine first runs the query on a small copy of the data, so that its worke
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from datetime import date
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -42,39 +42,14 @@ def _tpch(query: str, dd: Any, folder: str) -> object:
     return getattr(pandas_api, query)(pandas_api.Tables(dd, folder))
 
 
-class _DaskTables(pandas_api.Tables):
-    """Arrow casts the decimals and dates, where pandas would make a Python object of each."""
-
-    def __getattr__(self, name: str) -> Any:
-        path, options = schema.path(self.folder, name), {"types_mapper": _keep_in_arrow}
-        table = self.library.read_parquet(path, arrow_to_pandas=options, **DASK_OPTIONS)
-        casts = dict.fromkeys(schema.DECIMALS.get(name, ()), ("float64[pyarrow]", "float64"))
-        casts |= dict.fromkeys(schema.DATES.get(name, ()), ("timestamp[s][pyarrow]", "datetime64[s]"))
-        return table.assign(**{each: table[each].astype(via).astype(to) for each, (via, to) in casts.items()})
-
-
-def _keep_in_arrow(kind: Any) -> Any:
-    import pandas as pd
-    import pyarrow as pa
-
-    return pd.ArrowDtype(kind) if pa.types.is_decimal(kind) or pa.types.is_date(kind) else None
-
-
-def _tpch_dask(query: str, dd: Any, folder: str) -> object:
-    return getattr(pandas_api, query)(_DaskTables(dd, folder))
-
-
 def _daft_table(daft: Any, folder: str, name: str) -> Any:
-    floats = {
-        column: daft.col(column).cast(daft.DataType.float64()) for column in schema.DECIMALS.get(name, ())
-    }
-    return daft.read_parquet(schema.path(folder, name)).with_columns(floats)
+    return daft.read_parquet(f"{schema.path(folder, name)}/*.parquet")
 
 
 def _q01_daft(daft: Any, folder: str) -> object:
     c, keys = daft.col, ["l_returnflag", "l_linestatus"]
     revenue = c("l_extendedprice") * (1 - c("l_discount"))
-    lines = _daft_table(daft, folder, "lineitem").where(c("l_shipdate") <= date(1998, 9, 2))
+    lines = _daft_table(daft, folder, "lineitem").where(c("l_shipdate") <= datetime(1998, 9, 2))
     summary = lines.groupby(*keys).agg(
         c("l_quantity").sum().alias("sum_qty"),
         c("l_extendedprice").sum().alias("sum_base_price"),
@@ -89,7 +64,7 @@ def _q01_daft(daft: Any, folder: str) -> object:
 
 
 def _q03_daft(daft: Any, folder: str) -> object:
-    c, table, day = daft.col, partial(_daft_table, daft, folder), date(1995, 3, 15)
+    c, table, day = daft.col, partial(_daft_table, daft, folder), datetime(1995, 3, 15)
     lines = (
         table("customer")
         .where(c("c_mktsegment") == "BUILDING")
@@ -145,7 +120,7 @@ WORKLOADS = [
         workload
         for query, daft in {"q01": _q01_daft, "q03": _q03_daft, "q18": _q18_daft}.items()
         for workload in _workloads(
-            query, datasets.TPCH[1], partial(_tpch, query), partial(_tpch_dask, query), daft
+            query, datasets.TPCH_PLAIN, partial(_tpch, query), partial(_tpch, query), daft
         )
     ),
     *_workloads(

@@ -27,7 +27,8 @@ def _nunique(dd: Any, folder: str) -> object:
 
 
 def _nunique_daft(daft: Any, folder: str) -> object:
-    return daft.read_csv(f"{folder}/large/*.csv").select("name").distinct().count_rows()
+    counted = daft.read_csv(f"{folder}/large/*.csv").agg(daft.col("name").count_distinct())
+    return counted.to_pydict()["name"][0]
 
 
 def _sort(dd: Any, folder: str, **options: object) -> object:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Callback", "add_callbacks"]
 
-_HOOKS = ("_start", "_start_state", "_pretask", "_posttask", "_finish")
+_GIVEN = ("_start", "_start_state", "_pretask", "_posttask", "_finish")
+_HOOKS = (*_GIVEN, "_release")
 _Hook = Callable[..., object] | None
 _Key = tuple[str, int]
 
@@ -43,7 +44,7 @@ class Callback:
         posttask: _Hook = None,
         finish: _Hook = None,
     ) -> None:
-        given = zip(_HOOKS, (start, start_state, pretask, posttask, finish), strict=True)
+        given = zip(_GIVEN, (start, start_state, pretask, posttask, finish), strict=True)
         vars(self).update({name: hook for name, hook in given if hook})
 
     def register(self) -> None:
@@ -83,6 +84,7 @@ class Hooks:
     def __init__(self, hooks: dict[str, list[Callable[..., object]]]) -> None:
         self._hooks, self._lock, self._has_started = hooks, threading.RLock(), False
         self._graph: dict[_Key, str] = {}
+        self._held: dict[int, _Key] = {}
         self._state: dict[str, set[_Key]] = {
             name: set() for name in ("waiting", "ready", "running", "finished")
         }
@@ -91,9 +93,7 @@ class Hooks:
     def of(cls, callbacks: list[Callback], is_here: bool) -> Self | None:
         hooks = {name: [hook for own in callbacks if (hook := getattr(own, name, None))] for name in _HOOKS}
         if not is_here and any(hooks.values()):
-            message = (
-                "a Callback cannot follow a cluster's tasks; use ProgressBar or Profiler"
-            )
+            message = "a Callback cannot follow a cluster's tasks; use ProgressBar or Profiler"
             warnings.warn(message, stacklevel=1)
         return cls(hooks) if is_here and any(hooks.values()) else None
 
@@ -121,7 +121,14 @@ class Hooks:
         with self._lock:
             self._state["running"].discard(key := (name, number))
             self._state["finished"].add(key)
+            self._held[number] = key
             self._call("_posttask", key, result, self._graph, self._state, threading.get_ident())
+
+    def released(self, numbers: list[int]) -> None:
+        with self._lock:
+            for number in numbers:
+                if key := self._held.pop(number, None):
+                    self._call("_release", key)
 
     def finish(self, failed: bool) -> None:
         with self._lock:

@@ -11,7 +11,7 @@ import time
 import pytest
 
 import shoal
-from shoal.diagnostics import Callback, Profiler, ProgressBar, ResourceProfiler
+from shoal.diagnostics import CacheProfiler, Callback, Profiler, ProgressBar, ResourceProfiler
 from shoal.distributed import Client, get_task_stream, progress
 
 # The task ends only once the computation has been told how long it is taking.
@@ -117,6 +117,14 @@ def test_profilers(scheduler, tmp_path):
     assert resources.results and all(sample.mem > 10 for sample in resources.results)
     tasks.visualize(tmp_path / "profile.html")
     assert '"name":"sum"' in (tmp_path / "profile.html").read_text()
+
+
+def test_a_result_is_held_until_its_last_reader_ends():
+    with CacheProfiler(metric=len) as held:
+        shoal.delayed(list)(shoal.delayed(str)(shoal.delayed(tuple)("ab"))).compute(scheduler="sync")
+    first, second, last = held.results
+    assert [(own.task, own.metric) for own in held.results] == [("tuple", 2), ("str", 10), ("list", 10)]
+    assert first.cache_time < second.cache_time < first.free_time < last.cache_time
 
 
 def test_the_task_stream_and_its_trace(client, tmp_path, capsys):

@@ -11,6 +11,8 @@ use crate::lower::{self, Builder};
 use crate::tasks::{Export, Gather, List};
 use crate::{Array, Grid};
 
+const MOST_SLABS: usize = 64;
+
 enum Goal {
     /// Nothing, after the plans of other collections that an array reads.
     Prerequisites,
@@ -74,7 +76,11 @@ fn gather(array: &Array, lowering: &mut Lowering) -> Result<Port> {
     let (shape, pieces) = (array.shape(), array.pieces());
     let mut grid = Grid::of_chunks(&Vec::from_iter(shape.iter().map(|&length| vec![length])));
     if let Some(axis) = shape.iter().position(|&length| length > 1).filter(|_| array.dtype().is_some()) {
-        grid.0[axis] = pieces.0[axis].clone();
+        let (own, length) = (&pieces.0[axis], shape[axis]);
+        // A few slabs that each span many pieces would each be joined whole, by one thread.
+        let is_too_coarse = own.len() <= MOST_SLABS.min(pieces.blocks()) && !array.calls_host();
+        let finer = || (0..length).step_by(length.div_ceil(MOST_SLABS)).chain([length]).collect();
+        grid.0[axis] = if is_too_coarse { finer() } else { own.clone() };
     }
     let mut builder = Builder::new(lowering, false);
     let slabs = (0..grid.blocks())

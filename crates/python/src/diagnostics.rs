@@ -152,6 +152,10 @@ impl Observer for Hooks {
         })
     }
 
+    fn released(&self, tasks: Vec<u32>) -> shoal::core::Result<()> {
+        attached(|py| self.call(py, "released", (tasks,)))
+    }
+
     fn starting(&self, name: &str, task: u32) -> shoal::core::Result<()> {
         attached(|py| self.call(py, "starting", (name, task)))
     }

@@ -14,4 +14,7 @@ pub trait Observer: Send + Sync {
 
     /// It has succeeded.
     fn ended(&self, name: &str, task: u32, outcome: &Outcome) -> Result<()>;
+
+    /// The run has let go of these tasks' results.
+    fn released(&self, tasks: Vec<u32>) -> Result<()>;
 }

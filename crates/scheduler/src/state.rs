@@ -276,6 +276,11 @@ impl Scheduler {
             || !self.steps()[self.step_of(TaskId(record.producer))].is_planned
     }
 
+    /// The task that fills a port.
+    pub fn task_of(&self, port: Port) -> TaskId {
+        TaskId(self.producer(port))
+    }
+
     fn producer(&self, port: Port) -> u32 {
         self.ports[port.0 as usize].producer
     }

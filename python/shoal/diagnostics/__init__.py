@@ -3,12 +3,13 @@
 from shoal.callbacks import Callback
 from shoal.diagnostics._dashboard import Dashboard
 from shoal.diagnostics._events import Advice, TaskEvent, advice, task_events, write_trace
-from shoal.diagnostics._profilers import Profiler, ResourceProfiler
+from shoal.diagnostics._profilers import CacheProfiler, Profiler, ResourceProfiler
 from shoal.diagnostics._progress import ProgressBar
 from shoal.diagnostics._recordings import get_task_stream, performance_report
 
 __all__ = [
     "Advice",
+    "CacheProfiler",
     "Callback",
     "Dashboard",
     "Profiler",

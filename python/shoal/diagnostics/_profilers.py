@@ -1,11 +1,12 @@
-"""The times of tasks, and this process's use of the machine."""
+"""The times of tasks, and this process's use of the machine. All times are `perf_counter`'s."""
 
 from __future__ import annotations
 
 import os
 import threading
 import time
-from typing import TYPE_CHECKING, NamedTuple, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from shoal import _engine
 from shoal.callbacks import Callback
@@ -22,6 +23,14 @@ class TaskData(NamedTuple):
     end_time: float
     worker_id: tuple[int, int]
     """The worker and the thread, as in a `TaskEvent`."""
+
+
+class CacheData(NamedTuple):
+    key: object
+    task: str
+    metric: object
+    cache_time: float
+    free_time: float
 
 
 class ResourceData(NamedTuple):
@@ -46,11 +55,11 @@ class _Profile(Callback):
 
     def register(self) -> None:
         super().register()
-        self.start_time, self.end_time, self._recording = time.time(), None, _engine.Recording()
+        self.start_time, self.end_time, self._recording = time.perf_counter(), None, _engine.Recording()
 
     def unregister(self) -> None:
         super().unregister()
-        self.end_time, self._page, self._recording = time.time(), self._report(), None
+        self.end_time, self._page, self._recording = time.perf_counter(), self._report(), None
 
     def __enter__(self) -> Self:
         self.clear()
@@ -67,48 +76,67 @@ class _Profile(Callback):
             file.write(page)
 
 
+def _counted(moment: float) -> float:
+    """A time of the log's, as `perf_counter` counts."""
+    return moment - time.time() + time.perf_counter()
+
+
 class Profiler(_Profile):
-    """`results` has each task, on any scheduler, up to the last 100,000 of each computation."""
+    """`results` has each task that succeeded, on any scheduler, up to 100,000 for each computation."""
 
     def clear(self) -> None:
         self.results: list[TaskData] = []
 
     def _close(self, computation: Computation, failed: bool) -> None:
-        tasks = [
-            task
-            for task in task_events(_engine.mark() - computation.seconds - 1)
-            if task.run == computation.run
-        ]
-        self.results += [
-            TaskData(
-                f"{task.name}-{number}",
-                task.name,
-                task.start,
-                task.start + task.seconds,
-                (task.worker, task.thread),
-            )
-            for number, task in enumerate(tasks, len(self.results))
-        ]
+        for task in task_events(_engine.mark() - computation.seconds - 1):
+            if task.run == computation.run and not task.failed:
+                key, start = f"{task.name}-{len(self.results)}", _counted(task.start)
+                self.results.append(
+                    TaskData(key, task.name, start, start + task.seconds, (task.worker, task.thread))
+                )
+
+
+class CacheProfiler(_Profile):
+    """`results` says for how long each task's result was held, with its `metric`, which by default is 1."""
+
+    def __init__(self, metric: Callable[[Any], object] | None = None, metric_name: str | None = None) -> None:
+        super().__init__()
+        self._metric = metric or (lambda _: 1)
+        self._metric_name = metric_name or getattr(metric, "__name__", "count")
+
+    def clear(self) -> None:
+        self.results: list[CacheData] = []
+        self._held: dict[object, tuple[str, object, float]] = {}
+
+    def _posttask(self, key: object, result: object, dsk: dict[object, str], *_: object) -> None:
+        self._held[key] = dsk[key], self._metric(result), time.perf_counter()
+
+    def _release(self, key: object) -> None:
+        self.results.append(CacheData(key, *self._held.pop(key), time.perf_counter()))
+
+    def _finish(self, *_: object) -> None:
+        for key in list(self._held):
+            self._release(key)
 
 
 class ResourceProfiler(_Profile):
-    """`results` has this process's memory and CPU use, every `dt` seconds while it is in force."""
+    """`results` has this process's memory and CPU use, every `dt` seconds and after each computation."""
 
     def __init__(self, dt: float = 1) -> None:
         if not dt > 0:
             raise ValueError(f"dt must be a positive number of seconds, not {dt!r}")
         super().__init__()
-        self._dt = dt
+        self._dt, self._turn = dt, threading.Lock()
 
     def clear(self) -> None:
         self.results: list[ResourceData] = []
 
     def register(self) -> None:
         self.close()
-        super().register()
-        self._is_over = threading.Event()
-        self._thread = threading.Thread(target=self._sample, args=[_engine.Sampler()], daemon=True)
+        self._sampler, self._is_over = _engine.Sampler(), threading.Event()
+        self._thread = threading.Thread(target=self._keep_sampling, daemon=True)
         self._thread.start()
+        super().register()
 
     def unregister(self) -> None:
         super().unregister()
@@ -118,9 +146,14 @@ class ResourceProfiler(_Profile):
     def close(self) -> None:
         self.__exit__()
 
-    def _sample(self, sampler: _engine.Sampler) -> None:
-        is_over = False
-        while not is_over:
-            is_over = self._is_over.wait(self._dt)
-            at, memory, cores = sampler.sample()
-            self.results.append(ResourceData(at, memory / 1e6, 100 * cores))
+    def _keep_sampling(self) -> None:
+        while not self._is_over.wait(self._dt):
+            self._sample()
+
+    def _close(self, computation: Computation, failed: bool) -> None:
+        self._sample()
+
+    def _sample(self) -> None:
+        with self._turn:
+            at, memory, cores = self._sampler.sample()
+            self.results.append(ResourceData(_counted(at), memory / 1e6, 100 * cores))

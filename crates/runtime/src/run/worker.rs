@@ -133,7 +133,8 @@ impl<'a> Worker<'a> {
         };
         // Time in another process's queue says nothing of whether more tasks at once would pay.
         state.growth.task_ended(level, span.duration);
-        (measures.step, measures.gave) = (Some(state.step_key(task)), state.record(task, outcome, garbage));
+        (measures.step, measures.gave) = (Some(state.step_key(task)), state.record(task, outcome));
+        let released = state.release(garbage, observer.is_some());
         let planned = run.plan(&mut state);
         // The caller may read the log as soon as this lock is free.
         events::record(Event::Ended(event, measures));
@@ -141,6 +142,9 @@ impl<'a> Worker<'a> {
         let next = self.claim(&mut state);
         drop(state);
         run.announce(planned);
+        if let Some((observer, _)) = observer {
+            observer.released(released).unwrap_or_else(|error| run.fail(error));
+        }
         garbage.clear();
         drop(retired);
         (next, here.duration)
@@ -237,8 +241,8 @@ impl State {
     }
 
     /// Takes an outcome in, and gives what it adds to its step's result.
-    fn record(&mut self, task: TaskId, outcome: Outcome, garbage: &mut Vec<Value>) -> Amount {
-        let gave = match outcome {
+    fn record(&mut self, task: TaskId, outcome: Outcome) -> Amount {
+        match outcome {
             Outcome::One(value) => self.fill(task, [value]),
             Outcome::Many(values) => self.fill(task, values),
             Outcome::Grow(graph, results) => {
@@ -246,9 +250,17 @@ impl State {
                 self.values.resize(self.scheduler.ports(), None);
                 Amount::default()
             }
-        };
-        garbage.extend(self.scheduler.take_released().filter_map(|port| self.values[port.0 as usize].take()));
-        gave
+        }
+    }
+
+    /// Moves the values that nothing will read again to `garbage`, and gives their tasks if it `lists` them.
+    fn release(&mut self, garbage: &mut Vec<Value>, lists: bool) -> Vec<u32> {
+        let mut listed = Vec::new();
+        for port in self.scheduler.take_released() {
+            garbage.extend(self.values[port.0 as usize].take());
+            listed.extend(lists.then_some(port));
+        }
+        listed.into_iter().map(|port| self.scheduler.task_of(port).into()).collect()
     }
 
     fn fill(&mut self, task: TaskId, values: impl IntoIterator<Item = Value>) -> Amount {

@@ -201,7 +201,7 @@ class _Function:
             if instruction.opname == "LOAD_DEREF":
                 return (function.__closure__ or ())[self.code.co_freevars.index(name)].cell_contents
             names = function.__globals__
-            return names[name] if name in names else function.__builtins__[name]  # type: ignore[attr-defined]
+            return names[name] if name in names else function.__builtins__[name]
         except (KeyError, ValueError):
             raise _Untranslatable from None
 

@@ -196,7 +196,9 @@ class _Function:
             yield from [_value(values[names[at]]), ("store", at)]
 
     def _outer(self, instruction: dis.Instruction) -> Any:
-        name, function = instruction.argval, self.function
+        name = instruction.argval
+        # The type checker does not always know of `__builtins__`.
+        function: Any = self.function
         try:
             if instruction.opname == "LOAD_DEREF":
                 return (function.__closure__ or ())[self.code.co_freevars.index(name)].cell_contents

@@ -100,7 +100,8 @@ fn deferred_inputs_run_only_when_the_grown_graph_reads_them() {
     let (mut grown, imports) = Graph::importing(2);
     let more = grown.add_deferring(named("more"), &imports[..1], &imports[1..]);
     let trace = simulate(graph, &[head], 1, HashMap::from([("head".into(), (grown, vec![more]))]));
-    assert_eq!(trace.ran, ["a", "head", "b", "more", "forward"]);
+    // The last forwards the result, under the name of the task that it stands in for.
+    assert_eq!(trace.ran, ["a", "head", "b", "more", "head"]);
 }
 
 #[test]

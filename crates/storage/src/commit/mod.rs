@@ -99,6 +99,12 @@ impl Drop for Staging {
     fn drop(&mut self) {
         // What cannot be deleted is hidden, and the write's own outcome matters more.
         let _ = self.upload.as_ref().map(Upload::clean_up);
+        // Tasks of a failed write may still be making files, so the folder first leaves the path that they know.
+        let aside = self.folder.path().with_added_extension("ended");
+        if fs::rename(self.folder.path(), &aside).is_ok() {
+            // One of them may have been inside a system call already.
+            let _ = fs::remove_dir_all(&aside).or_else(|_| fs::remove_dir_all(&aside));
+        }
     }
 }
 
@@ -165,6 +171,15 @@ impl Staging {
     }
 }
 
+/// Makes a folder and those on the way to it, but fails if `holder` is gone.
+fn create_below(holder: &Path, folder: &Path) -> io::Result<()> {
+    folder
+        .parent()
+        .filter(|&parent| parent != holder)
+        .map_or(Ok(()), |parent| create_below(holder, parent))?;
+    fs::create_dir(folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
+}
+
 fn holds_working_directory(folder: &Path) -> bool {
     std::env::current_dir().is_ok_and(|working| working.starts_with(folder))
 }
@@ -225,7 +240,7 @@ impl Commit {
         let made = match self.upload {
             Some(_) => fs::DirBuilder::new().recursive(true).mode(PRIVATE).create(folder),
             // Only below a folder that the commit still holds, so that a straggler cannot revive a failed write.
-            None => holder.metadata().and_then(|_| fs::create_dir_all(folder)),
+            None => create_below(holder, folder),
         };
         made.map(|()| staged).map_err(Error::at(&self.destination(name)))
     }

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import Any
+
+from shoal._stacks import ipython_shell
 
 ACCENT = "#2b9db5"
 
@@ -45,5 +45,4 @@ def link(address: str | None) -> Markup | None:
 
 
 def in_notebook() -> bool:
-    shell: Any = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
-    return hasattr(shell, "kernel")
+    return hasattr(ipython_shell(), "kernel")

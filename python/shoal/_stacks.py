@@ -8,6 +8,7 @@ import sys
 TYPE_CHECKING = False  # Importing `typing` would slow down `import shoal`.
 if TYPE_CHECKING:
     from types import FrameType
+    from typing import Any
 
 _OURS = os.path.dirname(__file__) + os.sep
 _LIBRARIES = (_OURS, os.path.dirname(os.__file__) + os.sep, "<frozen")
@@ -25,9 +26,14 @@ def user_line() -> str | None:
     return None
 
 
+def ipython_shell() -> Any:
+    """The one that is running, if any. IPython is never imported for this."""
+    return getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+
+
 def _spelled(path: str) -> str:
     """A notebook's cell by its number."""
-    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    shell = ipython_shell()
     label = shell and shell.compile.format_code_name(path)
     return label[1] if label else path
 

@@ -92,10 +92,12 @@ class Hooks:
     @classmethod
     def of(cls, callbacks: list[Callback], is_here: bool) -> Self | None:
         hooks = {name: [hook for own in callbacks if (hook := getattr(own, name, None))] for name in _HOOKS}
-        if not is_here and any(hooks.values()):
+        if not any(hooks.values()):
+            return None
+        if not is_here:
             message = "a Callback cannot follow a cluster's tasks; use ProgressBar or Profiler"
             warnings.warn(message, stacklevel=1)
-        return cls(hooks) if is_here and any(hooks.values()) else None
+        return cls(hooks) if is_here else None
 
     def _call(self, name: str, *arguments: object) -> None:
         for hook in self._hooks[name]:

@@ -54,3 +54,8 @@ class Dashboard:
         from shoal._display import card, link
 
         return card("Dashboard", {"Link": link(self.link) if self in _serving else "closed"})
+
+
+def serve_unless_off(address: str | int | None) -> Dashboard | None:
+    """For a `dashboard_address`, of which None and False mean no dashboard, and 0 any port."""
+    return None if address is None or address is False else Dashboard(address)

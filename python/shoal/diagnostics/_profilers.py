@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from shoal import _engine
 from shoal.callbacks import Callback
 from shoal.diagnostics._events import task_events
+from shoal.diagnostics._recordings import write_page
 
 if TYPE_CHECKING:
     from shoal._computation import Computation
@@ -72,8 +73,7 @@ class _Profile(Callback):
         """Write the `performance_report` of the time that it was in force."""
         if not (page := self._report()):
             raise ValueError("nothing was profiled; compute inside `with`, or after register()")
-        with open(filename, "w", encoding="utf-8") as file:
-            file.write(page)
+        write_page(filename, page)
 
 
 def _counted(moment: float) -> float:

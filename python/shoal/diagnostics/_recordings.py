@@ -23,7 +23,7 @@ class performance_report:
         return self
 
     def __exit__(self, *_: object) -> None:
-        write_report(self.filename, self._recording)
+        write_page(self.filename, self._recording.report())
         del self._recording
 
     async def __aenter__(self) -> Self:
@@ -33,9 +33,9 @@ class performance_report:
         self.__exit__()
 
 
-def write_report(filename: str | os.PathLike[str], recording: _engine.Recording) -> None:
+def write_page(filename: str | os.PathLike[str], page: str) -> None:
     with open(filename, "w", encoding="utf-8") as file:
-        file.write(recording.report())
+        file.write(page)
 
 
 def as_record(task: TaskEvent) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import shoal
 from shoal._engine import Hub, machine
-from shoal.diagnostics._dashboard import DEFAULT_ADDRESS, Dashboard
+from shoal.diagnostics._dashboard import DEFAULT_ADDRESS, Dashboard, serve_unless_off
 from shoal.distributed._asynchronous import Closing, blocking
 from shoal.distributed._folder import Folder
 from shoal.distributed._lacking import Lacking
@@ -140,8 +140,7 @@ class LocalCluster(Closing, Lacking):
         atexit.register(self.close, asynchronous=False)
         self._dashboard: Dashboard | None = None
         try:
-            if dashboard_address is not None and dashboard_address is not False:
-                self._dashboard = Dashboard(dashboard_address)
+            self._dashboard = serve_unless_off(dashboard_address)
             self._connect(count)
         except BaseException:
             self._end()

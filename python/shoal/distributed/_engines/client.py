@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import shoal
-from shoal.diagnostics._dashboard import DEFAULT_ADDRESS, Dashboard
+from shoal.diagnostics._dashboard import DEFAULT_ADDRESS, Dashboard, serve_unless_off
 from shoal.distributed._asynchronous import blocking
 from shoal.distributed._client import Client
 from shoal.distributed._engines.adapter import Adapter
@@ -61,8 +61,7 @@ class EngineClient(Client):
             self._adapter.check_python()
             for head in self._adapter.run(("greet", ()), self._addresses(None)).values():
                 checked(head)
-            if dashboard_address is not None and dashboard_address is not False:
-                self._dashboard = Dashboard(dashboard_address)
+            self._dashboard = serve_unless_off(dashboard_address)
         except BaseException:
             self.close()
             raise
